@@ -1,0 +1,17 @@
+/* DynamoDB's API: turns an HTTP request into router calls, and their replies into an answer.
+ * Each worker has one, used on its own loop only. */
+#pragma once
+
+#include "http/signature.h"
+#include "router/router.h"
+
+struct api;
+
+struct api_options {
+    bool checks_signatures;
+    struct credentials credentials; /* the region is also the one in ARNs */
+};
+
+/* The options must outlive it. */
+struct api *api_create(struct loop *loop, struct router *router, const struct api_options *options);
+void api_handle(struct api *api, struct http_request *request);

@@ -1,0 +1,10 @@
+#include "base/base.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void invariant_failed(const char *condition, const char *file, int line)
+{
+    (void)fprintf(stderr, "%s:%d: invariant failed: %s\n", file, line, condition);
+    abort();
+}

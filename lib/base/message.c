@@ -1,0 +1,48 @@
+#include "base/message.h"
+
+static void *take(void *arena, size_t size)
+{
+    return arena_take(arena, size);
+}
+
+static void leave(void *arena, void *block)
+{
+    (void)arena;
+    (void)block;
+}
+
+void *message_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type,
+                     struct bytes packed)
+{
+    ProtobufCAllocator allocator = {take, leave, arena};
+    return protobuf_c_message_unpack(type, &allocator, packed.size, packed.data);
+}
+
+struct bytes message_pack(struct arena *arena, const void *message)
+{
+    uint8_t *packed = arena_take(arena, protobuf_c_message_get_packed_size(message));
+    return bytes_of(packed, protobuf_c_message_pack(message, packed));
+}
+
+void message_append(struct buffer *buffer, const void *message)
+{
+    uint8_t *packed = buffer_extend(buffer, protobuf_c_message_get_packed_size(message));
+    protobuf_c_message_pack(message, packed);
+}
+
+void *message_copy(struct arena *arena, const void *message)
+{
+    SCOPED_BUFFER(packed);
+    message_append(&packed, message);
+    const ProtobufCMessage *header = message;
+    void *copy = message_unpack(arena, header->descriptor, buffer_bytes(&packed));
+    INVARIANT(copy != NULL);
+    return copy;
+}
+
+void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type)
+{
+    void *message = arena_take(arena, type->sizeof_message);
+    protobuf_c_message_init(type, message);
+    return message;
+}

@@ -1,0 +1,54 @@
+/* TCP connections, without Nagle's delay.
+ *
+ * Threads:  a stream belongs to one loop.
+ * Order:    handlers run from the loop, never from inside a call made here. A handler may close
+ *           its own or any other stream.
+ * Lifetime: the owner calls stream_close exactly once, also after `ended`. No handler runs later.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "host/host.h"
+
+struct stream;
+struct listener;
+
+struct stream_handlers {
+    /* `data` is valid during the call only. */
+    void (*received)(void *owner, struct bytes data);
+    /* Optional: all output has reached the kernel, after some of it had to wait. */
+    void (*drained)(void *owner);
+    /* The peer closed, or the connection failed or could not be made. Runs at most once. */
+    void (*ended)(void *owner, const char *reason);
+};
+
+/* Addresses are "HOST:PORT", with an IPv6 address in brackets. Listening resolves the name at once;
+ * connecting does so off the loop. */
+
+/* Calls `accepted` on `loop` for each connection; it must start, hand over or close the stream. */
+int listener_open(struct loop *loop, const char *address,
+                  void (*accepted)(void *owner, struct stream *stream), void *owner,
+                  struct listener **listener, struct error *error);
+void listener_close(struct listener *listener);
+
+/* Output may be written at once, and waits for the connection. */
+struct stream *stream_connect(struct loop *loop, const char *address,
+                              const struct stream_handlers *handlers, void *owner);
+/* Starts reading, or gives a started stream a new owner. */
+void stream_start(struct stream *stream, const struct stream_handlers *handlers, void *owner);
+
+/* Moves an accepted stream that has no unsent output to another loop (or the same), where `arrived`
+ * gets it as if just accepted. The old pointer is dead. Nothing that is still unread is lost. */
+void stream_hand_over(struct stream *stream, struct loop *loop,
+                      void (*arrived)(void *owner, struct stream *stream), void *owner);
+
+/* The buffer to append output to, valid until the caller returns to the loop. All that a turn
+ * appends leaves in one system call, in the LOOP_FLUSH phase. */
+struct buffer *stream_output(struct stream *stream);
+/* Bytes that the kernel has not yet taken. The owner bounds this. */
+size_t stream_backlog(const struct stream *stream);
+/* Stops or resumes reading. */
+void stream_pause(struct stream *stream, bool paused);
+/* Gives the kernel what it takes at once of the remaining output, and drops the rest. */
+void stream_close(struct stream *stream);

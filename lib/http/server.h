@@ -1,0 +1,48 @@
+/* An HTTP/1.1 server on the host's streams: keep-alive, chunked and gzip bodies, 100 Continue.
+ *
+ * Threads:  connections are dealt over the host's workers, and a request stays on its own.
+ * Order:    a connection has one request with the handler at a time.
+ * Lifetime: a request lives in its arena, from `handle` until http_respond, which the handler
+ *           always calls, once, even if the client has gone. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "host/host.h"
+
+struct http_header {
+    struct bytes name; /* in lower case */
+    struct bytes value;
+};
+
+struct http_request {
+    struct arena arena;
+    struct loop *loop;
+    unsigned worker;
+    struct bytes method;
+    struct bytes target; /* path and query, as sent */
+    const struct http_header *headers;
+    size_t header_count;
+    struct bytes signed_body; /* as sent, without chunk framing */
+    struct bytes body;        /* with its Content-Encoding undone */
+    /* If not NULL the request was refused before it was whole, and the handler only words the
+     * answer. The connection closes after it. */
+    const struct error *refusal;
+    /* The handler may set these to hear that the client has hung up. */
+    void (*abandoned)(void *context);
+    void *context;
+};
+
+/* The first header of that lower-case name; NULL data if there is none. */
+struct bytes http_header(const struct http_request *request, const char *name);
+
+/* Adds Content-Length itself, and frees the request. May be called from inside `handle`. */
+void http_respond(struct http_request *request, unsigned status, const struct http_header *headers,
+                  size_t header_count, struct bytes body);
+
+struct http_server;
+
+/* At start-up, before the loops run, or on worker 0. */
+int http_server_open(struct host *host, const char *address,
+                     void (*handle)(void *owner, struct http_request *request), void *owner,
+                     struct http_server **server, struct error *error);

@@ -1,0 +1,43 @@
+/* A node's settings, and the file that they come from. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "host/host.h"
+
+enum auth {
+    AUTH_SIGV4,
+    AUTH_OFF,
+};
+
+struct config {
+    const char *name;
+    const char *region;
+    const char *zone;
+    const char *data_dir;       /* a relative one starts at the file's own folder */
+    const char *listen;         /* for clients */
+    const char *peer_listen;    /* for other nodes */
+    const char *peer_advertise; /* where other nodes reach us; peer_listen unless set */
+    /* Peer addresses to join through. If there is no cluster yet, the first three found it. */
+    const char **seeds;
+    size_t seed_count;
+    const char *cluster_secret;
+    enum auth auth;
+    const char *access_key;
+    const char *secret_key;
+    uint64_t workers; /* 0 for one a core */
+    uint64_t initial_partitions;
+    uint64_t cache_bytes;    /* RocksDB's block cache */
+    uint64_t memtable_bytes; /* RocksDB's write buffer */
+    uint64_t log_bytes;      /* how much of the Raft log is kept when no follower needs more */
+    uint64_t log_segment_bytes;
+};
+
+/* Every default; the settings that have none stay NULL. */
+void config_defaults(struct config *config);
+/* Sets one key from its text. */
+int config_set(struct config *config, struct arena *arena, const char *key, const char *value,
+               struct error *error);
+/* The defaults, then the file, then a check of the whole. Blocks. */
+int config_load(struct host *host, const char *path, struct arena *arena, struct config *config,
+                struct error *error);

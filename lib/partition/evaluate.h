@@ -1,0 +1,28 @@
+/* What an operation does to items. These functions are pure: they know nothing of replicas, stores
+ * or threads, and may run on any thread. Results live in the arena, and may borrow from the
+ * operation and from `stored`, which is an encoded item, or empty if there is none. */
+#pragma once
+
+#include "base/message.h"
+#include "operation.pb-c.h"
+#include "schema.pb-c.h"
+
+struct write_outcome {
+    bool changes;      /* false if the write failed, or left the item as it was */
+    struct bytes item; /* if it changes: what is stored afterwards; empty for nothing */
+    Pb__WriteResult result;
+};
+
+void evaluate_write(struct arena *arena, const Pb__Schema *schema, const Pb__Write *write,
+                    struct bytes stored, struct write_outcome *outcome);
+
+void evaluate_get(struct arena *arena, const Pb__Get *get, struct bytes stored,
+                  Pb__GetResult *result);
+
+/* Gathers one page from the items of a range. */
+struct page;
+
+struct page *page_begin(struct arena *arena, const Pb__Schema *schema, const Pb__Range *range);
+/* Keeps no pointer into `stored`. Returns false once a limit has ended the page. */
+bool page_add(struct page *page, struct bytes stored);
+void page_finish(struct page *page, Pb__RangeResult *result);

@@ -1,0 +1,88 @@
+/* Reaches tables and partitions from any node, waiting out elections, splits and moves.
+ *
+ * Threads:  each worker has a router of its own.
+ * Order:    every call holds the caller's flow until its reply is filled in; read the reply in the
+ *           next step. One step may make many calls, which then run side by side.
+ * Lifetime: arguments and replies stay valid until then; what a reply points to lives as long as
+ *           the caller's arena.
+ * Errors:   ERROR_UNAVAILABLE and ERROR_THROTTLED mean that nothing was changed. ERROR_INTERNAL
+ *           means that a write's fate could not be learnt in time. ERROR_RESOURCE_NOT_FOUND means
+ *           that the table does not exist, or no longer does. */
+#pragma once
+
+#include "base/error.h"
+#include "base/flow.h"
+#include "base/message.h"
+#include "operation.pb-c.h"
+#include "schema.pb-c.h"
+
+struct router;
+
+/* One client request, for as long as it lasts. */
+struct caller {
+    struct router *router;
+    struct flow *flow;
+    struct arena *arena;
+    uint64_t deadline_ms; /* on the loop's clock */
+};
+
+/* How long a request may wait for the cluster. */
+enum {
+    ROUTER_PATIENCE_MS = 10000
+};
+
+/* Replies start zeroed. `failure` is NULL on success, and its type an enum error_type. */
+
+struct table_reply {
+    const Pb__Failure *failure;
+    const Pb__Table *table;
+    uint64_t item_count, item_bytes; /* from router_describe_table only; may be seconds old */
+};
+
+/* For item operations: answers from the router's copy of the catalog where that has the table. */
+void router_find_table(const struct caller *caller, const char *name, struct table_reply *reply);
+/* These ask the coordinator. Creating fills in the id, state, time, uuid and schema version, and
+ * normally returns once the table is active; ERROR_RESOURCE_IN_USE if the name is taken. Deleting
+ * normally returns once the table is gone, with its last state; ERROR_VALIDATION if it is
+ * protected. Once either has returned, every router acts on it. */
+void router_describe_table(const struct caller *caller, const char *name,
+                           struct table_reply *reply);
+void router_create_table(const struct caller *caller, const Pb__Table *table,
+                         struct table_reply *reply);
+void router_delete_table(const struct caller *caller, const char *name, struct table_reply *reply);
+
+struct names_reply {
+    const Pb__Failure *failure;
+    const char **names; /* in byte order */
+    size_t count;
+    bool more;
+};
+
+/* Up to `limit` names that sort after `after`, which may be empty. */
+void router_list_tables(const struct caller *caller, const char *after, size_t limit,
+                        struct names_reply *reply);
+
+struct write_reply {
+    const Pb__Failure *failure;    /* the router's own, or else the result's */
+    const Pb__WriteResult *result; /* NULL if the router failed */
+};
+
+void router_write(const struct caller *caller, const Pb__Table *table, const Pb__Write *write,
+                  struct write_reply *reply);
+
+struct get_reply {
+    const Pb__Failure *failure;
+    const Pb__GetResult *result;
+};
+
+void router_get(const struct caller *caller, const Pb__Table *table, const Pb__Get *get,
+                bool consistent, struct get_reply *reply);
+
+struct range_reply {
+    const Pb__Failure *failure;
+    const Pb__RangeResult *result;
+};
+
+/* Walks the partitions that the range touches, in order, until a limit or the range ends. */
+void router_range(const struct caller *caller, const Pb__Table *table, const Pb__Range *range,
+                  bool consistent, struct range_reply *reply);

@@ -1,0 +1,85 @@
+/* The node's ordered key-value store: RocksDB, with its own write-ahead log off.
+ *
+ * Durability: a write is atomic but not durable. After a crash the store holds a prefix of the
+ *             writes made, which includes all those that ended before a completed flush began.
+ * Threads:    every call may be made from any thread. Those marked "blocks" are not for a loop.
+ * Failure:    an I/O error or a bad checksum stops the node, through host_fail.
+ *
+ * The simulator has an in-memory twin, and one test suite holds both to this contract. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "host/host.h"
+
+struct kv;
+struct kv_batch;
+struct kv_view; /* the store as it was at one moment; NULL stands for "now" */
+struct kv_import;
+
+struct kv_options {
+    size_t cache_bytes;
+    size_t memtable_bytes;
+};
+
+/* Blocks. */
+int kv_open(struct host *host, const char *directory, const struct kv_options *options,
+            struct kv **kv, struct error *error);
+void kv_close(struct kv *kv);
+
+enum kv_reach {
+    KV_MEMORY, /* for a loop: gives KV_WOULD_BLOCK rather than touch the disk */
+    KV_DISK,   /* blocks */
+    KV_BULK,   /* blocks, reads ahead, and leaves the cache as it is */
+};
+
+enum kv_result {
+    KV_OK,
+    KV_ABSENT,
+    KV_WOULD_BLOCK,
+};
+
+struct kv_view *kv_view_take(struct kv *kv);
+void kv_view_release(struct kv *kv, struct kv_view *view);
+
+/* The value is valid as long as `arena`. */
+enum kv_result kv_get(struct kv *kv, const struct kv_view *view, enum kv_reach reach,
+                      struct bytes key, struct arena *arena, struct bytes *value);
+
+struct kv_scan {
+    const struct kv_view *view;
+    enum kv_reach reach;
+    struct range range;
+    bool reverse;
+    /* Returns false to stop. The bytes are valid during the call only. */
+    bool (*visit)(void *context, struct bytes key, struct bytes value);
+    void *context;
+};
+
+/* KV_OK, or KV_WOULD_BLOCK, perhaps after some visits. With KV_MEMORY it also gives up rather than
+ * step over a great many deleted or overwritten rows. */
+enum kv_result kv_scan(struct kv *kv, const struct kv_scan *scan);
+
+struct kv_batch *kv_batch_create(void);
+void kv_batch_destroy(struct kv_batch *batch);
+void kv_batch_put(struct kv_batch *batch, struct bytes key, struct bytes value);
+void kv_batch_delete(struct kv_batch *batch, struct bytes key);
+void kv_batch_delete_range(struct kv_batch *batch, struct range range);
+/* Writes the batch and empties it, whatever the result. With KV_MEMORY a store that is behind with
+ * its flushes writes nothing and gives KV_WOULD_BLOCK. */
+enum kv_result kv_write(struct kv *kv, struct kv_batch *batch, enum kv_reach reach);
+
+/* Blocks. */
+void kv_flush(struct kv *kv);
+/* Gives back the disk space of the deleted rows in `range`. Blocks. */
+void kv_compact(struct kv *kv, struct range range);
+
+/* An import replaces all rows of a range, and one row outside it, in one durable step. The rows are
+ * staged on disk, in bounded memory. All these calls block. A crash discards a staged import. */
+struct kv_import *kv_import_begin(struct kv *kv, struct range range);
+/* Keys must rise, and lie in the range. */
+void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value);
+/* Every write that ended before this call is durable no later than the import. `key` sorts before
+ * the range. Frees the import. */
+void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value);
+void kv_import_abandon(struct kv_import *import);
