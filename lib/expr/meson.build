@@ -1,0 +1,1 @@
+expr = declare_dependency(dependencies: item)

@@ -1,0 +1,1 @@
+item = declare_dependency(dependencies: [base, proto, yyjson])

@@ -1,0 +1,41 @@
+/* Store keys: `table id | hash of the partition key | partition key | sort key`.
+ *
+ * The id and the hash are 8 big-endian bytes each. No part after them is a prefix of another, so
+ * further parts may follow, and within a collection the byte order is DynamoDB's order. The format
+ * and the hash are fixed for ever (docs/encoding.md). Results live in the arena. */
+#pragma once
+
+#include "base/error.h"
+#include "item/item.h"
+#include "schema.pb-c.h"
+
+/* Every key of the table. */
+struct range key_table_range(struct arena *arena, uint64_t table_id);
+/* One of `slices` equal parts, from 0, that tile the table's range and cut no collection. */
+struct range key_hash_slice(struct arena *arena, uint64_t table_id, uint64_t slice,
+                            uint64_t slices);
+
+/* `key` may be a bound of a range. */
+uint64_t key_table_id(struct bytes key);
+/* The prefix that all items with this partition key share; all of a bound that ends sooner. */
+struct bytes key_collection(const Pb__KeySchema *schema, struct bytes key);
+/* Appends one line of text for operators, without a newline. `key` may be a bound of a range. */
+void key_describe(const Pb__KeySchema *schema, struct bytes key, struct buffer *text);
+
+/* The store key of an item that is to be put. Refuses one whose key attributes are missing, of the
+ * wrong type, empty or too long, or that has such a key attribute of an index. */
+int key_of_item(struct arena *arena, const Pb__Table *table, struct bytes item, struct bytes *key,
+                struct error *error);
+/* The store key that a request's Key names. `attributes` must be the key attributes and no more. */
+int key_of_attributes(struct arena *arena, const Pb__Table *table, struct bytes attributes,
+                      struct bytes *key, struct error *error);
+
+/* In these two, `start` is the parsed ExclusiveStartKey, or empty if there is none. They refuse one
+ * that does not fit the schema or lies outside the range. The result may be an empty range. */
+
+/* Narrows a Query's range, as expr_key_range gave it, to what follows `start`. */
+int key_resume_query(struct arena *arena, const Pb__Table *table, struct bytes start, bool reverse,
+                     struct range *range, struct error *error);
+/* What is left of a Scan's segment after `start`. A plain Scan is segment 0 of 1. */
+int key_scan_range(struct arena *arena, const Pb__Table *table, uint32_t segment, uint32_t segments,
+                   struct bytes start, struct range *range, struct error *error);
