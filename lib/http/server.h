@@ -26,7 +26,7 @@ struct http_request {
     struct bytes signed_body; /* as sent, without chunk framing */
     struct bytes body;        /* with its Content-Encoding undone */
     /* If not NULL the request was refused before it was whole, and the handler only words the
-     * answer. The connection closes after it. */
+     * answer; the method, target and headers may be empty. The connection closes after it. */
     const struct error *refusal;
     /* The handler may set these to hear that the client has hung up. */
     void (*abandoned)(void *context);
@@ -36,7 +36,8 @@ struct http_request {
 /* The first header of that lower-case name; NULL data if there is none. */
 struct bytes http_header(const struct http_request *request, const char *name);
 
-/* Adds Content-Length itself, and frees the request. May be called from inside `handle`. */
+/* Adds Date, Connection and Content-Length itself, and frees the request. May be called from inside
+ * `handle`. */
 void http_respond(struct http_request *request, unsigned status, const struct http_header *headers,
                   size_t header_count, struct bytes body);
 
@@ -46,3 +47,12 @@ struct http_server;
 int http_server_open(struct host *host, const char *address,
                      void (*handle)(void *owner, struct http_request *request), void *owner,
                      struct http_server **server, struct error *error);
+
+/* Past a limit, a request is refused with ERROR_THROTTLED. */
+struct http_limits {
+    size_t connections;    /* of each worker */
+    size_t buffered_bytes; /* requests and unsent answers, of all a worker's connections together */
+};
+
+/* Replaces the default limits. Before the loops run. */
+void http_server_set_limits(struct http_server *server, struct http_limits limits);

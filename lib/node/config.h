@@ -10,6 +10,10 @@ enum auth {
     AUTH_OFF,
 };
 
+enum {
+    CONFIG_WORKERS_MAX = 64
+};
+
 struct config {
     const char *name;
     const char *region;
@@ -38,6 +42,14 @@ void config_defaults(struct config *config);
 /* Sets one key from its text. */
 int config_set(struct config *config, struct arena *arena, const char *key, const char *value,
                struct error *error);
+/* Checks the whole, and fills in the defaults that depend on other settings. */
+int config_complete(struct config *config, struct error *error);
+/* config_load, given the file's contents. Not for two threads at once. */
+int config_parse(const char *path, struct bytes text, struct arena *arena, struct config *config,
+                 struct error *error);
 /* The defaults, then the file, then a check of the whole. Blocks. */
 int config_load(struct host *host, const char *path, struct arena *arena, struct config *config,
                 struct error *error);
+
+/* Whether `text` has the form HOST:PORT. */
+bool config_is_address(const char *text);

@@ -1,0 +1,193 @@
+#include "http/signature.h"
+
+#include "base/memory.h"
+#include "http/signer.h"
+#include "http/text.h"
+
+#include <openssl/crypto.h>
+
+enum {
+    SKEW_MINUTES = 15,
+    SKEW_S = SKEW_MINUTES * 60,
+};
+
+struct verifier {
+    struct signer signer;
+};
+
+enum parameter {
+    CREDENTIAL,
+    SIGNATURE,
+    SIGNED_HEADERS,
+    PARAMETER_COUNT,
+};
+
+static const char *const parameter_names[] = {"Credential", "Signature", "SignedHeaders"};
+
+/* What a request says of its own signature. */
+struct claim {
+    struct bytes parameters[PARAMETER_COUNT];
+    struct bytes access_key, day, region, service, terminator;
+    struct bytes time;
+    uint64_t seconds;
+};
+
+struct verifier *verifier_create(const struct credentials *credentials)
+{
+    struct verifier *verifier = NEW(struct verifier);
+    verifier->signer.credentials = credentials;
+    return verifier;
+}
+
+void verifier_destroy(struct verifier *verifier)
+{
+    signer_free(&verifier->signer);
+    memory_free(verifier);
+}
+
+/* Fails with a sentence that quotes the client's own text between `before` and `after`. */
+static int fail_quoting(struct error *error, enum error_type type, const char *before,
+                        struct bytes text, const char *after)
+{
+    text = text_quotable(text);
+    return error_set(error, type, "%s'%.*s'%s", before, BYTES_FORMAT(text), after);
+}
+
+static int check_complete(const struct claim *claim, struct error *error)
+{
+    SCOPED_BUFFER(lacks);
+    for (size_t i = 0; i < PARAMETER_COUNT; i++)
+        if (!claim->parameters[i].size)
+            buffer_format(&lacks, "Authorization header requires '%s' parameter. ",
+                          parameter_names[i]);
+    if (!claim->time.data)
+        buffer_format(&lacks, "Authorization header requires existence of either a 'X-Amz-Date' "
+                              "or a 'Date' header. ");
+    if (!lacks.size)
+        return 0;
+    return error_set(error, ERROR_INCOMPLETE_SIGNATURE, "%.*s", (int)lacks.size - 1, lacks.data);
+}
+
+static int parse_authorization(struct bytes header, struct claim *claim, struct error *error)
+{
+    struct bytes algorithm = text_cut(&header, ' ');
+    if (!bytes_equal(algorithm, BYTES(SIGNING_ALGORITHM)))
+        return fail_quoting(error, ERROR_INCOMPLETE_SIGNATURE,
+                            "Unsupported AWS 'algorithm': ", algorithm, ".");
+    while (header.size) {
+        struct bytes value = text_trim(text_cut(&header, ','));
+        struct bytes name = text_cut(&value, '=');
+        for (size_t i = 0; i < PARAMETER_COUNT; i++)
+            if (bytes_equal(name, bytes_of_text(parameter_names[i])))
+                claim->parameters[i] = value;
+    }
+    return check_complete(claim, error);
+}
+
+static int parse_credential(struct claim *claim, struct error *error)
+{
+    struct bytes rest = claim->parameters[CREDENTIAL];
+    claim->access_key = text_cut(&rest, '/');
+    claim->day = text_cut(&rest, '/');
+    claim->region = text_cut(&rest, '/');
+    claim->service = text_cut(&rest, '/');
+    claim->terminator = rest;
+    if (rest.size && !memchr(rest.data, '/', rest.size))
+        return 0;
+    return fail_quoting(error, ERROR_INCOMPLETE_SIGNATURE,
+                        "Credential must have exactly 5 slash-delimited elements, e.g. "
+                        "keyid/date/region/service/term, got ",
+                        claim->parameters[CREDENTIAL], "");
+}
+
+static int parse_claim(const struct http_request *request, struct claim *claim, struct error *error)
+{
+    struct bytes authorization = http_header(request, "authorization");
+    if (!authorization.size)
+        return error_set(error, ERROR_MISSING_AUTHENTICATION,
+                         "Request is missing Authentication Token");
+    claim->time = http_header(request, "x-amz-date");
+    if (!claim->time.data)
+        claim->time = http_header(request, "date");
+    TRY(parse_authorization(authorization, claim, error));
+    TRY(parse_credential(claim, error));
+    if (!date_parse_basic(claim->time, &claim->seconds))
+        return fail_quoting(error, ERROR_INCOMPLETE_SIGNATURE,
+                            "Date must be in ISO-8601 'basic format'. Got ", claim->time,
+                            ". See http://en.wikipedia.org/wiki/ISO_8601");
+    return 0;
+}
+
+static int check_scope(const struct claim *claim, const struct credentials *ours,
+                       struct error *error)
+{
+    if (!bytes_equal(claim->region, bytes_of_text(ours->region)))
+        return fail_quoting(error, ERROR_INVALID_SIGNATURE,
+                            "Credential should be scoped to a valid region, not ", claim->region,
+                            ".");
+    if (!bytes_equal(claim->service, BYTES(SIGNING_SERVICE)))
+        return error_set(error, ERROR_INVALID_SIGNATURE,
+                         "Credential should be scoped to correct service: '" SIGNING_SERVICE "'.");
+    if (!bytes_equal(claim->terminator, BYTES(SIGNING_TERMINATOR)))
+        return fail_quoting(error, ERROR_INVALID_SIGNATURE,
+                            "Credential should be scoped with a valid terminator: "
+                            "'" SIGNING_TERMINATOR "', not ",
+                            claim->terminator, ".");
+    if (!bytes_equal(claim->day, bytes_of(claim->time.data, DATE_DAY_SIZE)))
+        return fail_quoting(error, ERROR_INVALID_SIGNATURE,
+                            "Date in Credential scope does not match YYYYMMDD from ISO-8601 "
+                            "version of date from HTTP: ",
+                            claim->day, ".");
+    if (!bytes_equal(claim->access_key, bytes_of_text(ours->access_key)))
+        return error_set(error, ERROR_UNRECOGNIZED_CLIENT,
+                         "The security token included in the request is invalid.");
+    return 0;
+}
+
+/* SDKs read these sentences to correct their clocks. */
+static int check_time(const struct claim *claim, uint64_t now_s, struct error *error)
+{
+    bool is_old = claim->seconds + SKEW_S < now_s;
+    if (!is_old && claim->seconds <= now_s + SKEW_S)
+        return 0;
+    struct date now = {0}, bound = {0};
+    date_set_basic(&now, now_s);
+    date_set_basic(&bound, is_old ? now_s - SKEW_S : now_s + SKEW_S);
+    return error_set(error, ERROR_INVALID_SIGNATURE,
+                     is_old ? "Signature expired: %.*s is now earlier than %s (%s - %d min.)"
+                            : "Signature not yet current: %.*s is still later than %s (%s + %d "
+                              "min.)",
+                     BYTES_FORMAT(claim->time), bound.text, now.text, SKEW_MINUTES);
+}
+
+static int check_host_is_signed(struct bytes names, struct error *error)
+{
+    while (names.size)
+        if (bytes_equal(text_cut(&names, ';'), BYTES("host")))
+            return 0;
+    return error_set(error, ERROR_INVALID_SIGNATURE,
+                     "'Host' or ':authority' must be a 'SignedHeader' in the AWS Authorization.");
+}
+
+int verifier_check(struct verifier *verifier, const struct http_request *request, uint64_t wall_ms,
+                   struct error *error)
+{
+    struct signer *signer = &verifier->signer;
+    struct claim claim = {0};
+    TRY(parse_claim(request, &claim, error));
+    TRY(check_scope(&claim, signer->credentials, error));
+    TRY(check_time(&claim, wall_ms / 1000, error));
+    TRY(check_host_is_signed(claim.parameters[SIGNED_HEADERS], error));
+
+    uint8_t expected[SIGNATURE_SIZE];
+    struct bytes given = claim.parameters[SIGNATURE];
+    const struct signing_day *day = signer_day(signer, claim.time, claim.seconds);
+    if (given.size == sizeof expected &&
+        signer_sign(signer, day, claim.time, request, claim.parameters[SIGNED_HEADERS], expected) &&
+        CRYPTO_memcmp(expected, given.data, sizeof expected) == 0)
+        return 0;
+    return error_set(error, ERROR_INVALID_SIGNATURE,
+                     "The request signature we calculated does not match the signature you "
+                     "provided. Check your AWS Secret Access Key and signing method. Consult the "
+                     "service documentation for details.");
+}

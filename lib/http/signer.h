@@ -1,0 +1,43 @@
+/* Computes AWS Signature Version 4, for the client that sends it and the server that checks it.
+ * For one thread. A struct that is zeroed but for its credentials is ready. */
+#pragma once
+
+#include "http/date.h"
+#include "http/signature.h"
+
+#include <openssl/sha.h>
+
+#define SIGNING_ALGORITHM "AWS4-HMAC-SHA256"
+#define SIGNING_SERVICE "dynamodb"
+#define SIGNING_TERMINATOR "aws4_request"
+
+enum {
+    SIGNATURE_SIZE = 2 * SHA256_DIGEST_LENGTH
+};
+
+/* The states of HMAC's two hashes after their padded keys. */
+struct hmac_key {
+    SHA256_CTX inner, outer;
+};
+
+struct signing_day {
+    struct buffer scope; /* DAY/REGION/dynamodb/aws4_request */
+    struct hmac_key key;
+};
+
+struct signer {
+    const struct credentials *credentials;
+    struct signing_day days[2]; /* around midnight, requests of two days are mixed */
+    struct buffer text;
+};
+
+/* The scope and key for a valid `time` in the basic format, which is `seconds` since 1970. */
+const struct signing_day *signer_day(struct signer *signer, struct bytes time, uint64_t seconds);
+
+/* Writes the signature, in hexadecimal, of the request's method, target, signed body and those
+ * headers that `names` lists, with semicolons between. False if the names do not rise strictly. */
+bool signer_sign(struct signer *signer, const struct signing_day *day, struct bytes time,
+                 const struct http_request *request, struct bytes names,
+                 uint8_t signature[SIGNATURE_SIZE]);
+
+void signer_free(struct signer *signer);
