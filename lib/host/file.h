@@ -23,7 +23,7 @@ int file_read(struct file *file, uint64_t offset, void *target, size_t size, str
 int file_write(struct file *file, uint64_t offset, struct bytes data, struct error *error);
 int file_sync(struct file *file, struct error *error);
 
-/* A whole small file; `*found` is false if there is none. */
+/* A whole file of up to 16 MiB, in place of `contents`; `*found` is false if there is none. */
 int file_load(struct host *host, const char *path, struct buffer *contents, bool *found,
               struct error *error);
 /* Replaces a whole file, atomically and durably, with mode 0600. */

@@ -17,7 +17,8 @@ struct listener;
 struct stream_handlers {
     /* `data` is valid during the call only. */
     void (*received)(void *owner, struct bytes data);
-    /* Optional: all output has reached the kernel, after some of it had to wait. */
+    /* Optional: all output has reached the kernel, at once or after some of it had to wait. So an
+     * owner that has seen a backlog can count on this or on `ended`. */
     void (*drained)(void *owner);
     /* The peer closed, or the connection failed or could not be made. Runs at most once. */
     void (*ended)(void *owner, const char *reason);
@@ -30,6 +31,8 @@ struct stream_handlers {
 int listener_open(struct loop *loop, const char *address,
                   void (*accepted)(void *owner, struct stream *stream), void *owner,
                   struct listener **listener, struct error *error);
+/* The port that it got, also where the address asked for port 0. */
+unsigned listener_port(const struct listener *listener);
 void listener_close(struct listener *listener);
 
 /* Output may be written at once, and waits for the connection. */

@@ -1,0 +1,121 @@
+#include "host/process.h"
+
+#include "base/memory.h"
+#include "host/worker.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+
+unsigned host_core_count(void)
+{
+    return uv_available_parallelism();
+}
+
+static void raise_open_file_limit(void)
+{
+    struct rlimit limit;
+    INVARIANT(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    limit.rlim_cur = limit.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &limit); /* the old limit still serves */
+}
+
+struct host *host_create(const char *name, unsigned workers)
+{
+    INVARIANT(workers > 0);
+    (void)signal(SIGPIPE, SIG_IGN);
+    raise_open_file_limit();
+
+    struct host *host = NEW(struct host);
+    size_t name_size = strlen(name) + 1;
+    host->name = memcpy(memory_new(name_size), name, name_size);
+    host->worker_count = workers;
+    host->workers = memory_new(workers * sizeof *host->workers);
+    for (unsigned i = 0; i < workers; i++)
+        worker_init(&host->workers[i], host);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        host->pools[lane] = pool_create(lane);
+    return host;
+}
+
+void host_run(struct host *host)
+{
+    for (unsigned i = 1; i < host->worker_count; i++) {
+        int status = uv_thread_create(&host->workers[i].thread, worker_run, &host->workers[i]);
+        if (status < 0)
+            host_fail(host, "cannot start a worker: %s", uv_strerror(status));
+    }
+    worker_run(&host->workers[0]);
+    for (unsigned i = 1; i < host->worker_count; i++)
+        uv_thread_join(&host->workers[i].thread);
+    atomic_store(&host->stopping, false);
+}
+
+void host_stop(struct host *host)
+{
+    atomic_store(&host->stopping, true);
+    for (unsigned i = 0; i < host->worker_count; i++)
+        uv_async_send(&host->workers[i].bell);
+}
+
+void host_destroy(struct host *host)
+{
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        pool_destroy(host->pools[lane]);
+    for (unsigned i = 0; i < host->worker_count; i++)
+        worker_destroy(&host->workers[i]);
+    directory_unlock_all(host);
+    memory_free(host->workers);
+    memory_free(host->name);
+    memory_free(host);
+}
+
+static void signal_heard(uv_signal_t *handle, int number)
+{
+    struct host *host = worker_enter(handle->loop)->host;
+    host->heard(host->signal_owner, number);
+}
+
+void host_on_signal(struct host *host, void (*heard)(void *owner, int number), void *owner)
+{
+    static const int numbers[COUNT_OF(host->signals)] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers) && !host->heard; i++) {
+        INVARIANT(uv_signal_init(&host->workers[0].uv, &host->signals[i]) == 0);
+        INVARIANT(uv_signal_start(&host->signals[i], signal_heard, numbers[i]) == 0);
+    }
+    host->heard = heard;
+    host->signal_owner = owner;
+}
+
+unsigned host_worker_count(const struct host *host)
+{
+    return host->worker_count;
+}
+
+struct loop *host_loop(struct host *host, unsigned worker)
+{
+    INVARIANT(worker < host->worker_count);
+    return &host->workers[worker].loop;
+}
+
+uint64_t host_wall_ms(struct host *host)
+{
+    (void)host;
+    struct timespec now;
+    INVARIANT(clock_gettime(CLOCK_REALTIME, &now) == 0);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+uint64_t host_monotonic_us(struct host *host)
+{
+    (void)host;
+    return uv_hrtime() / 1000;
+}
+
+void host_secure_random(struct host *host, void *target, size_t size)
+{
+    int status = uv_random(NULL, NULL, target, size, 0, NULL);
+    if (status < 0)
+        host_fail(host, "cannot get random bytes: %s", uv_strerror(status));
+}

@@ -1,0 +1,21 @@
+/* What streams, listeners and dials share. Nothing outside this folder includes it. */
+#pragma once
+
+#include "host/stream.h"
+#include "host/worker.h"
+
+/* Resolves "HOST:PORT" as uv_getaddrinfo does: at once if `resolved` is NULL. */
+int address_resolve(struct worker *worker, const char *address, uv_getaddrinfo_t *request,
+                    uv_getaddrinfo_cb resolved);
+
+/* A second descriptor of the handle's socket, which outlives the handle, or a libuv error. */
+int socket_duplicate(const uv_tcp_t *tcp);
+
+/* Tries each address of a name in turn. Unless the dial is cancelled first, `done` later gets a
+ * connected socket or a libuv error. */
+struct dial *dial_start(struct worker *worker, const char *address,
+                        void (*done)(void *owner, int socket), void *owner);
+void dial_cancel(struct dial *dial);
+
+/* The connection that waits at `server`, or NULL if it could not be taken. */
+struct stream *stream_accept(uv_stream_t *server);

@@ -1,0 +1,23 @@
+/* What the callers of the operating system's file calls share. */
+#pragma once
+
+#include "host/file.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* Sets the error from errno, as "cannot VERB PATH: cause", and gives -1. */
+#define system_error(error, verb, path)                                                            \
+    error_set(error, ERROR_INTERNAL, "cannot %s %s: %m", verb, path)
+
+static inline void descriptor_close(const int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+}
+
+/* Declares a file descriptor that is closed at the end of the scope, unless it is negative. */
+#define SCOPED_DESCRIPTOR(name) __attribute__((cleanup(descriptor_close))) int name
+
+/* Syncs the directory that holds `path`. */
+int directory_sync_parent(struct host *host, const char *path, struct error *error);
