@@ -36,6 +36,13 @@ int file_open(struct host *host, const char *path, struct file **file, struct er
     return open_with(path, 0, file, error);
 }
 
+int file_open_direct(struct host *host, const char *path, struct file **file, struct error *error)
+{
+    TRY(file_open(host, path, file, error));
+    (void)fcntl((*file)->descriptor, F_SETFL, O_DIRECT); /* only a saving: syncs work without */
+    return 0;
+}
+
 void file_close(struct file *file)
 {
     close(file->descriptor);

@@ -16,6 +16,9 @@ enum {
 
 /* Opens for reading and writing, creating it with mode 0600 if it is absent. */
 int file_open(struct host *host, const char *path, struct file **file, struct error *error);
+/* The same, past the page cache where the file system allows it. Every offset, size and address in
+ * its reads and writes is a multiple of FILE_BLOCK_SIZE. */
+int file_open_direct(struct host *host, const char *path, struct file **file, struct error *error);
 void file_close(struct file *file);
 int file_size(struct file *file, uint64_t *size, struct error *error);
 /* Reads exactly `size` bytes. May run beside a write to another part of the file. */
