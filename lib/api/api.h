@@ -14,4 +14,6 @@ struct api_options {
 
 /* The options must outlive it. */
 struct api *api_create(struct loop *loop, struct router *router, const struct api_options *options);
+/* With no request under way. */
+void api_destroy(struct api *api);
 void api_handle(struct api *api, struct http_request *request);

@@ -1,0 +1,96 @@
+#include "api/answer.h"
+
+#include "api/output.h"
+
+#include <libdeflate.h>
+
+#define JSON_TYPE "application/x-amz-json-1.0"
+#define DYNAMODB "com.amazonaws.dynamodb.v20120810#"
+#define SERVICE "com.amazon.coral.service#"
+
+enum {
+    REQUEST_ID_SIZE = 32,
+    CHECKSUM_DIGITS = 10,
+};
+
+/* 503 tells a client that nothing was changed; 500 promises nothing. */
+static const struct {
+    unsigned status;
+    const char *type;
+} errors[] = {
+    [ERROR_INTERNAL] = {500, DYNAMODB "InternalServerError"},
+    [ERROR_UNAVAILABLE] = {503, SERVICE "ServiceUnavailableException"},
+    [ERROR_THROTTLED] = {400, "com.amazon.coral.availability#ThrottlingException"},
+    [ERROR_VALIDATION] = {400, "com.amazon.coral.validate#ValidationException"},
+    [ERROR_SERIALIZATION] = {400, SERVICE "SerializationException"},
+    [ERROR_CONDITION_FAILED] = {400, DYNAMODB "ConditionalCheckFailedException"},
+    [ERROR_RESOURCE_NOT_FOUND] = {400, DYNAMODB "ResourceNotFoundException"},
+    [ERROR_RESOURCE_IN_USE] = {400, DYNAMODB "ResourceInUseException"},
+    [ERROR_LIMIT_EXCEEDED] = {400, DYNAMODB "LimitExceededException"},
+    [ERROR_UNKNOWN_OPERATION] = {400, SERVICE "UnknownOperationException"},
+    [ERROR_REQUEST_TOO_LARGE] = {413, SERVICE "RequestEntityTooLargeException"},
+    [ERROR_MISSING_AUTHENTICATION] = {400, SERVICE "MissingAuthenticationTokenException"},
+    [ERROR_INCOMPLETE_SIGNATURE] = {400, SERVICE "IncompleteSignatureException"},
+    [ERROR_INVALID_SIGNATURE] = {400, SERVICE "InvalidSignatureException"},
+    [ERROR_UNRECOGNIZED_CLIENT] = {400, SERVICE "UnrecognizedClientException"},
+    [ERROR_ACCESS_DENIED] = {400, SERVICE "AccessDeniedException"},
+};
+
+_Static_assert(COUNT_OF(errors) == ERROR_TYPE_COUNT, "every error type needs a row");
+
+static struct bytes make_request_id(struct random *random, uint8_t id[static REQUEST_ID_SIZE])
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < REQUEST_ID_SIZE; i++, bits >>= 4) {
+        if (i % 16 == 0)
+            bits = random_next(random);
+        id[i] = (uint8_t) "0123456789ABCDEF"[bits & 15];
+    }
+    return bytes_of(id, REQUEST_ID_SIZE);
+}
+
+static struct bytes make_checksum(struct bytes body, uint8_t digits[static CHECKSUM_DIGITS])
+{
+    uint32_t checksum = libdeflate_crc32(0, body.data, body.size);
+    size_t first = CHECKSUM_DIGITS;
+    do {
+        digits[--first] = (uint8_t)('0' + checksum % 10);
+        checksum /= 10;
+    } while (checksum);
+    return bytes_of(digits + first, CHECKSUM_DIGITS - first);
+}
+
+static void respond(struct http_request *http, unsigned status, struct bytes type,
+                    struct bytes body)
+{
+    uint8_t id[REQUEST_ID_SIZE], digits[CHECKSUM_DIGITS];
+    const struct http_header headers[] = {
+        {BYTES("content-type"), type},
+        {BYTES("x-amzn-requestid"), make_request_id(&http->loop->random, id)},
+        {BYTES("x-amz-crc32"), make_checksum(body, digits)},
+    };
+    http_respond(http, status, headers, COUNT_OF(headers), body);
+}
+
+void answer_success(struct http_request *http, struct bytes json)
+{
+    respond(http, 200, BYTES(JSON_TYPE), json);
+}
+
+void answer_error(struct http_request *http, struct buffer *json, const struct error *error,
+                  struct bytes item)
+{
+    INVARIANT(error->type > ERROR_NONE && error->type < ERROR_TYPE_COUNT);
+    buffer_set(json, BYTES("{"));
+    OUTPUT_STRING(json, "__type", bytes_of_text(errors[error->type].type));
+    OUTPUT_STRING(json, "message", bytes_of_text(error->message));
+    if (item.size)
+        OUTPUT_ITEM(json, "Item", item);
+    buffer_add_byte(json, '}');
+    respond(http, errors[error->type].status, BYTES(JSON_TYPE), buffer_bytes(json));
+}
+
+void answer_healthy(struct http_request *http)
+{
+    respond(http, 200, BYTES("text/plain"), BYTES("healthy\n"));
+}

@@ -1,0 +1,122 @@
+/* The request driver: all that happens before an operation's first step and after its last. */
+#include "api/api.h"
+
+#include "api/answer.h"
+#include "api/arn.h"
+#include "api/operation.h"
+#include "base/memory.h"
+
+enum {
+    SPARE_CAPACITY_MAX = 256 * 1024
+};
+
+struct api {
+    struct arena arena;
+    struct loop *loop;
+    struct router *router;
+    struct verifier *verifier; /* NULL if signatures are not checked */
+    const char *arn_prefix;
+    struct buffer spare; /* lent to each request in turn, so that an answer allocates nothing */
+};
+
+struct api *api_create(struct loop *loop, struct router *router, const struct api_options *options)
+{
+    struct api *api = NEW(struct api);
+    api->loop = loop;
+    api->router = router;
+    api->verifier = options->checks_signatures ? verifier_create(&options->credentials) : NULL;
+    api->arn_prefix = arn_table_prefix(&api->arena, options->credentials.region);
+    return api;
+}
+
+void api_destroy(struct api *api)
+{
+    if (api->verifier)
+        verifier_destroy(api->verifier);
+    buffer_free(&api->spare);
+    arena_free(&api->arena);
+    memory_free(api);
+}
+
+struct buffer *request_answer(struct request *request)
+{
+    if (!request->answer.data) {
+        request->answer = request->api->spare;
+        request->api->spare = (struct buffer){0};
+        buffer_set(&request->answer, BYTES("{"));
+    }
+    return &request->answer;
+}
+
+/* Frees the request. */
+static void finish(struct request *request, bool succeeded)
+{
+    struct api *api = request->api;
+    struct buffer json = *request_answer(request);
+    if (succeeded) {
+        buffer_add_byte(&json, '}');
+        answer_success(request->http, buffer_bytes(&json));
+    } else {
+        answer_error(request->http, &json, &request->error, request->error_item);
+    }
+    if (api->spare.data || json.capacity > SPARE_CAPACITY_MAX)
+        buffer_free(&json);
+    else
+        api->spare = json;
+}
+
+static void steps_ended(struct flow *flow)
+{
+    finish(request_of(flow), flow->next == FLOW_DONE);
+}
+
+static void client_left(void *flow)
+{
+    flow_cancel(flow);
+}
+
+static struct request *request_create(struct api *api, struct http_request *http)
+{
+    struct request *request = arena_take(&http->arena, sizeof *request);
+    memset(request, 0, offsetof(struct request, error.message));
+    request->caller = (struct caller){api->router, &request->flow, &http->arena,
+                                      api->loop->now_ms + ROUTER_PATIENCE_MS};
+    request->arena = &http->arena;
+    request->arn_prefix = api->arn_prefix;
+    request->api = api;
+    request->http = http;
+    return request;
+}
+
+static int admit(struct request *request)
+{
+    struct api *api = request->api;
+    struct http_request *http = request->http;
+    struct error *error = &request->error;
+    if (http->refusal)
+        return error_set(error, http->refusal->type, "%s", http->refusal->message);
+    if (!bytes_equal(http->method, BYTES("POST")))
+        return error_set(error, ERROR_UNKNOWN_OPERATION, "Operations are sent with POST");
+    if (api->verifier)
+        TRY(verifier_check(api->verifier, http, host_wall_ms(loop_host(api->loop)), error));
+    TRY(operation_find(http_header(http, "x-amz-target"), &request->operation, error));
+    TRY(input_parse(request->arena, http->body, &request->input, error));
+    return members_check(request->operation->members, request->input, error);
+}
+
+void api_handle(struct api *api, struct http_request *request)
+{
+    if (!request->refusal && bytes_equal(request->method, BYTES("GET")) &&
+        bytes_equal(request->target, BYTES("/"))) {
+        answer_healthy(request);
+        return;
+    }
+    struct request *started = request_create(api, request);
+    if (admit(started) < 0) {
+        finish(started, false);
+        return;
+    }
+    flow_start(&started->flow, api->loop, started->operation->steps, steps_ended);
+    request->abandoned = client_left;
+    request->context = &started->flow;
+}

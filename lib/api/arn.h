@@ -1,0 +1,10 @@
+/* Amazon Resource Names of tables: arn:aws:dynamodb:REGION:ACCOUNT:table/NAME. */
+#pragma once
+
+#include "base/arena.h"
+
+/* What the ARN of each of this cluster's tables begins with. Its name follows. */
+const char *arn_table_prefix(struct arena *arena, const char *region);
+
+/* The end of `given` that names a table: all of it, unless it is a table's ARN. */
+struct bytes arn_table_name(struct bytes given);

@@ -1,0 +1,125 @@
+#include "api/batch.h"
+
+#include "api/consumed.h"
+
+static yyjson_val *list_of(const struct batch_rules *rules, yyjson_val *asked)
+{
+    return rules->list_member ? yyjson_obj_get(asked, rules->list_member) : asked;
+}
+
+static int count_entries(const struct batch_rules *rules, yyjson_val *items, size_t *count,
+                         struct error *error)
+{
+    size_t total = 0;
+    yyjson_obj_iter at = yyjson_obj_iter_with(items);
+    for (yyjson_val *name; (name = yyjson_obj_iter_next(&at));)
+        total += yyjson_arr_size(list_of(rules, yyjson_obj_iter_get_val(name)));
+    if (!total)
+        return error_set(error, ERROR_VALIDATION, "The requestItems parameter is required for %s",
+                         rules->operation);
+    if (total > rules->entries_max)
+        return error_set(error, ERROR_VALIDATION, "Too many items requested for the %s call",
+                         rules->operation);
+    *count = total;
+    return 0;
+}
+
+int batch_begin(struct request *request, const struct batch_rules *rules, struct batch *batch)
+{
+    yyjson_val *items = INPUT(request->input, "RequestItems");
+    TRY(count_entries(rules, items, &batch->count, &request->error));
+    batch->table_count = yyjson_obj_size(items); /* no more, since no list is empty */
+    batch->tables = ARENA_ARRAY(request->arena, struct batch_table, batch->table_count);
+    batch->entries = ARENA_ARRAY(request->arena, struct batch_entry, batch->count);
+    struct batch_entry *entry = batch->entries;
+    yyjson_obj_iter at = yyjson_obj_iter_with(items);
+    for (size_t i = 0; i < batch->table_count; i++) {
+        struct batch_table *table = &batch->tables[i];
+        table->name = yyjson_obj_iter_next(&at);
+        table->asked = yyjson_obj_iter_get_val(table->name);
+        /* The answer has one member for each name, and could not hold both. */
+        if (input_find(items, input_string(table->name)) != table->asked)
+            return error_set(&request->error, ERROR_VALIDATION,
+                             "RequestItems names %s more than once", yyjson_get_str(table->name));
+        table->list = list_of(rules, table->asked);
+        table->entries = entry;
+        table->count = yyjson_arr_size(table->list);
+        while (entry < table->entries + table->count)
+            (entry++)->table = table;
+    }
+    return 0;
+}
+
+int batch_find_tables(struct request *request, struct batch *batch)
+{
+    for (size_t i = 0; i < batch->table_count; i++)
+        TRY(request_find_table(request, batch->tables[i].name, &batch->tables[i].reply));
+    return 0;
+}
+
+int batch_check_tables(struct request *request, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->table_count; i++)
+        TRY(request_check_reply(request, batch->tables[i].reply.failure));
+    return 0;
+}
+
+int batch_check_distinct(struct request *request, const struct batch *batch)
+{
+    for (size_t i = 1; i < batch->count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (bytes_equal(batch->entries[i].key, batch->entries[j].key))
+                return error_set(&request->error, ERROR_VALIDATION,
+                                 "Provided list of item keys contains duplicates");
+    return 0;
+}
+
+bool batch_may_retry(const Pb__Failure *failure)
+{
+    return failure->type == ERROR_UNAVAILABLE || failure->type == ERROR_THROTTLED;
+}
+
+int batch_check_progress(struct request *request, const struct batch *batch,
+                         const Pb__Failure *first)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->entries[i].processed)
+            return 0;
+    return request_check_reply(request, first);
+}
+
+static bool is_finished(const struct batch_table *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (!table->entries[i].processed)
+            return false;
+    return true;
+}
+
+static void report_consumed(struct request *request, const struct batch *batch)
+{
+    struct buffer *json = request_answer(request);
+    OUTPUT_OPEN(json, "ConsumedCapacity", "[");
+    for (size_t i = 0; i < batch->table_count; i++) {
+        const struct batch_table *table = &batch->tables[i];
+        uint64_t halves = 0;
+        for (size_t j = 0; j < table->count; j++)
+            halves += table->entries[j].halves;
+        output_separate(json);
+        consumed_write(request, table->name, halves);
+    }
+    buffer_add_byte(json, ']');
+}
+
+void batch_end_answer(struct request *request, const struct batch *batch,
+                      void (*write_unprocessed)(struct buffer *, const struct batch_table *))
+{
+    struct buffer *json = request_answer(request);
+    buffer_add_byte(json, '{');
+    for (size_t i = 0; i < batch->table_count; i++)
+        if (!is_finished(&batch->tables[i]))
+            write_unprocessed(json, &batch->tables[i]);
+    buffer_add_byte(json, '}');
+    if (consumed_is_wanted(request))
+        report_consumed(request, batch);
+}

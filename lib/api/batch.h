@@ -1,0 +1,61 @@
+/* What BatchGetItem and BatchWriteItem share: tables, each with a run of entries. */
+#pragma once
+
+#include "api/request.h"
+
+struct batch_table {
+    yyjson_val *name;  /* or ARN, as the request gave it */
+    yyjson_val *asked; /* its value in RequestItems */
+    yyjson_val *list;  /* in that, one element for each entry */
+    struct batch_entry *entries;
+    size_t count;
+    struct table_reply reply;
+};
+
+struct batch_entry {
+    struct batch_table *table;
+    struct bytes attributes; /* a key, or the item to put */
+    struct bytes key;
+    bool processed;
+    uint32_t halves; /* of a capacity unit, that it consumed */
+    union {
+        struct {
+            Pb__Get get;
+            struct get_reply got;
+        };
+        struct {
+            Pb__Write write;
+            struct write_reply written;
+        };
+    };
+};
+
+struct batch {
+    struct batch_table *tables;
+    size_t table_count;
+    struct batch_entry *entries; /* those of each table follow one another */
+    size_t count;
+};
+
+struct batch_rules {
+    const char *operation;
+    size_t entries_max;
+    const char *list_member; /* where a table's list is; NULL if its value is the list */
+};
+
+/* Lays out the tables and the entries of RequestItems, and refuses too few or too many. */
+int batch_begin(struct request *request, const struct batch_rules *rules, struct batch *batch);
+int batch_find_tables(struct request *request, struct batch *batch);
+/* In the next step. */
+int batch_check_tables(struct request *request, const struct batch *batch);
+/* Once every entry has its key. */
+int batch_check_distinct(struct request *request, const struct batch *batch);
+
+/* Whether this failure changed nothing, so that the client may send the entry again. */
+bool batch_may_retry(const Pb__Failure *failure);
+/* A batch in which no entry was processed fails, with the failure of its first. */
+int batch_check_progress(struct request *request, const struct batch *batch,
+                         const Pb__Failure *first);
+/* Appends the map of the tables that have unprocessed entries, and then ConsumedCapacity. */
+void batch_end_answer(struct request *request, const struct batch *batch,
+                      void (*write_unprocessed)(struct buffer *, const struct batch_table *));

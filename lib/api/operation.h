@@ -1,0 +1,40 @@
+/* The operations. Each has a row in operation.c, and steps and members in its family's file. */
+#pragma once
+
+#include "api/request.h"
+
+/* What an access key must allow. */
+enum access {
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_ADMIN,
+};
+
+struct operation {
+    const char *target; /* X-Amz-Target */
+    enum access access;
+    const struct flow_step *steps;
+    const struct member *members;
+};
+
+int operation_find(struct bytes target, const struct operation **operation, struct error *error);
+
+extern const struct member no_members[];
+
+extern const struct flow_step get_item_steps[];
+extern const struct member get_item_members[];
+
+extern const struct flow_step put_item_steps[], update_item_steps[], delete_item_steps[];
+extern const struct member put_item_members[], update_item_members[], delete_item_members[];
+
+extern const struct flow_step query_steps[], scan_steps[];
+extern const struct member query_members[], scan_members[];
+
+extern const struct flow_step batch_get_steps[], batch_write_steps[];
+extern const struct member batch_get_members[], batch_write_members[];
+
+extern const struct flow_step create_table_steps[], describe_table_steps[], delete_table_steps[];
+extern const struct member create_table_members[], named_table_members[];
+
+extern const struct flow_step list_tables_steps[];
+extern const struct member list_tables_members[];

@@ -1,0 +1,45 @@
+#include "api/request.h"
+
+#include "api/arn.h"
+
+#define NOT_FOUND "Requested resource not found"
+
+int request_check_reply(struct request *request, const Pb__Failure *failure)
+{
+    if (!failure)
+        return 0;
+    if (failure->type == ERROR_RESOURCE_NOT_FOUND)
+        return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND, NOT_FOUND);
+    /* A newer node may know types that this one does not. */
+    bool known = failure->type > ERROR_NONE && failure->type < ERROR_TYPE_COUNT;
+    return error_set(&request->error, known ? (enum error_type)failure->type : ERROR_INTERNAL, "%s",
+                     failure->message);
+}
+
+int request_check_wanted(struct request *request)
+{
+    if (request->flow.cancelled)
+        return error_set(&request->error, ERROR_UNAVAILABLE, "The client has hung up");
+    return 0;
+}
+
+int request_table_name(struct request *request, yyjson_val *given, const char **name)
+{
+    struct bytes text = input_string(given);
+    struct bytes end = arn_table_name(text);
+    struct bytes prefix = bytes_of(text.data, text.size - end.size);
+    if (prefix.size && !bytes_equal(prefix, bytes_of_text(request->arn_prefix)))
+        return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND,
+                         NOT_FOUND ": the ARNs of this cluster's tables begin with %s",
+                         request->arn_prefix);
+    *name = (const char *)end.data;
+    return 0;
+}
+
+int request_find_table(struct request *request, yyjson_val *given, struct table_reply *reply)
+{
+    const char *name = NULL;
+    TRY(request_table_name(request, given, &name));
+    router_find_table(&request->caller, name, reply);
+    return 0;
+}

@@ -1,0 +1,197 @@
+#include "api/table_definition.h"
+
+#include "api/key_definition.h"
+#include "item/item.h"
+
+#include <inttypes.h>
+
+#define UNITS_MAX INT64_C(1000000000000)
+
+enum {
+    PROJECTED_ATTRIBUTES_MAX = 100 /* over all of a table's indexes */
+};
+
+const char *const projection_names[] = {"ALL", "KEYS_ONLY", "INCLUDE", NULL};
+
+struct parser {
+    struct arena *arena;
+    struct error *error;
+    struct definitions definitions;
+    Pb__Schema *schema;
+    bool on_demand;
+    size_t projected_count;
+};
+
+static int parse_units(yyjson_val *given, const char *name, int64_t *units, struct error *error)
+{
+    *units = input_integer(yyjson_obj_get(given, name), 0);
+    if (*units > UNITS_MAX)
+        return error_set(error, ERROR_VALIDATION, "Given value %" PRId64 " for %s is out of bounds",
+                         *units, name);
+    return 0;
+}
+
+static int parse_throughput(struct parser *parser, yyjson_val *given, Pb__Throughput **throughput)
+{
+    if (!given)
+        return 0;
+    *throughput = message_new(parser->arena, &pb__throughput__descriptor);
+    TRY(parse_units(given, "ReadCapacityUnits", &(*throughput)->read_units, parser->error));
+    return parse_units(given, "WriteCapacityUnits", &(*throughput)->write_units, parser->error);
+}
+
+static int parse_billing(struct parser *parser, yyjson_val *input, Pb__TableSettings *settings)
+{
+    yyjson_val *given = INPUT(input, "ProvisionedThroughput");
+    parser->on_demand = INPUT_IS(INPUT(input, "BillingMode"), "PAY_PER_REQUEST");
+    if (parser->on_demand && given)
+        return item_invalid(parser->error,
+                            "Neither ReadCapacityUnits nor WriteCapacityUnits can be specified "
+                            "when BillingMode is PAY_PER_REQUEST");
+    if (!parser->on_demand && !given)
+        return item_invalid(parser->error,
+                            "ReadCapacityUnits and WriteCapacityUnits must both be specified "
+                            "when BillingMode is PROVISIONED");
+    return parse_throughput(parser, given, &settings->provisioned);
+}
+
+static int parse_projection(struct parser *parser, yyjson_val *given, Pb__Index *index)
+{
+    int type = input_choice(INPUT(given, "ProjectionType"), projection_names);
+    yyjson_val *included = INPUT(given, "NonKeyAttributes");
+    if (type < 0)
+        return item_invalid(parser->error, "Unknown ProjectionType: null");
+    index->projection = (Pb__Index__Projection)type;
+    if ((index->projection == PB__INDEX__PROJECTION__INCLUDE) != (included != NULL))
+        return item_invalid(parser->error, "ProjectionType is %s, but NonKeyAttributes is %s",
+                            projection_names[type], included ? "specified" : "not specified");
+    index->included = ARENA_ARRAY(parser->arena, ProtobufCBinaryData, yyjson_arr_size(included));
+    yyjson_arr_iter at = yyjson_arr_iter_with(included);
+    for (yyjson_val *name; (name = yyjson_arr_iter_next(&at));) {
+        for (size_t i = 0; i < index->n_included; i++)
+            if (bytes_equal(from_field(index->included[i]), input_string(name)))
+                return item_invalid(parser->error, "Duplicate element in NonKeyAttributes: %s",
+                                    yyjson_get_str(name));
+        index->included[index->n_included++] = to_field(input_string(name));
+    }
+    parser->projected_count += index->n_included;
+    return 0;
+}
+
+static int check_local_index(struct parser *parser, const Pb__Index *index)
+{
+    struct bytes table_hash = from_field(parser->schema->key->partition[0]->name);
+    struct bytes index_hash = from_field(index->key->partition[0]->name);
+    if (!index->key->n_sort)
+        return item_invalid(parser->error,
+                            "Index KeySchema does not have a range key for index: %s", index->name);
+    if (!bytes_equal(table_hash, index_hash))
+        return item_invalid(
+            parser->error,
+            "Index KeySchema does not have the same leading hash key as table KeySchema "
+            "for index: %s. index hash key: %.*s, table hash key: %.*s",
+            index->name, BYTES_FORMAT(index_hash), BYTES_FORMAT(table_hash));
+    return 0;
+}
+
+static int parse_index_billing(struct parser *parser, yyjson_val *given, Pb__Index *index)
+{
+    if (parser->on_demand && given)
+        return item_invalid(parser->error,
+                            "ProvisionedThroughput should not be specified for index: %s when "
+                            "BillingMode is PAY_PER_REQUEST",
+                            index->name);
+    if (!parser->on_demand && !given)
+        return item_invalid(parser->error, "ProvisionedThroughput must be specified for index: %s",
+                            index->name);
+    return parse_throughput(parser, given, &index->provisioned);
+}
+
+static int parse_index(struct parser *parser, yyjson_val *given, bool global)
+{
+    Pb__Schema *schema = parser->schema;
+    Pb__Index *index = message_new(parser->arena, &pb__index__descriptor);
+    index->name = arena_text(parser->arena, input_string(INPUT(given, "IndexName")));
+    index->global = global;
+    TRY(key_definition_parse(parser->arena, &parser->definitions, INPUT(given, "KeySchema"),
+                             global ? INDEX_KEY_PARTS_MAX : 1, &index->key, parser->error));
+    if (!global)
+        TRY(check_local_index(parser, index));
+    TRY(parse_projection(parser, INPUT(given, "Projection"), index));
+    for (size_t i = 0; i < schema->n_indexes; i++)
+        if (strcmp(schema->indexes[i]->name, index->name) == 0)
+            return item_invalid(parser->error, "Duplicate index name: %s", index->name);
+    if (global)
+        TRY(parse_index_billing(parser, INPUT(given, "ProvisionedThroughput"), index));
+    schema->indexes[schema->n_indexes++] = index;
+    return 0;
+}
+
+static int parse_index_list(struct parser *parser, yyjson_val *list, bool global)
+{
+    if (!list)
+        return 0;
+    size_t count = yyjson_arr_size(list);
+    if (!count)
+        return item_invalid(parser->error, "List of %sSecondaryIndexes is empty",
+                            global ? "Global" : "Local");
+    if (!global && !parser->schema->key->n_sort)
+        return item_invalid(parser->error,
+                            "Table KeySchema does not have a range key, which is required when "
+                            "specifying a LocalSecondaryIndex");
+    if (!global && count > LOCAL_INDEXES_MAX)
+        return item_invalid(parser->error,
+                            "Number of LocalSecondaryIndexes exceeds per-table limit of %d",
+                            LOCAL_INDEXES_MAX);
+    if (count > GLOBAL_INDEXES_MAX)
+        return item_invalid(parser->error,
+                            "GlobalSecondaryIndex count exceeds the per-table limit of %d",
+                            GLOBAL_INDEXES_MAX);
+    yyjson_arr_iter at = yyjson_arr_iter_with(list);
+    for (yyjson_val *given; (given = yyjson_arr_iter_next(&at));)
+        TRY(parse_index(parser, given, global));
+    return 0;
+}
+
+static int parse_schema(struct parser *parser, yyjson_val *input)
+{
+    Pb__Schema *schema = parser->schema;
+    yyjson_val *key = INPUT(input, "KeySchema");
+    if (yyjson_arr_size(key) > parser->definitions.count)
+        return error_set(parser->error, ERROR_VALIDATION,
+                         "Invalid KeySchema: Some index key attribute have no definition");
+    TRY(key_definition_parse(parser->arena, &parser->definitions, key, 1, &schema->key,
+                             parser->error));
+    schema->indexes =
+        arena_new(parser->arena, sizeof(void *) * (LOCAL_INDEXES_MAX + GLOBAL_INDEXES_MAX));
+    TRY(parse_index_list(parser, INPUT(input, "LocalSecondaryIndexes"), false));
+    TRY(parse_index_list(parser, INPUT(input, "GlobalSecondaryIndexes"), true));
+    if (parser->projected_count > PROJECTED_ATTRIBUTES_MAX)
+        return item_invalid(
+            parser->error,
+            "Number of projected attributes in all indexes exceeds limit of %d, number "
+            "of projected attributes: %zu",
+            PROJECTED_ATTRIBUTES_MAX, parser->projected_count);
+    if (!schema->n_indexes && yyjson_arr_size(key) != parser->definitions.count)
+        return item_invalid(parser->error,
+                            "Number of attributes in KeySchema does not exactly match number of "
+                            "attributes defined in AttributeDefinitions");
+    return definitions_check_used(&parser->definitions, parser->error);
+}
+
+int table_definition_parse(struct arena *arena, yyjson_val *input, Pb__Table *table,
+                           struct error *error)
+{
+    struct parser parser = {arena, error, .schema = message_new(arena, &pb__schema__descriptor)};
+    Pb__TableSettings *settings = message_new(arena, &pb__table_settings__descriptor);
+    TRY(parse_billing(&parser, input, settings));
+    TRY(definitions_parse(arena, INPUT(input, "AttributeDefinitions"), &parser.definitions, error));
+    TRY(parse_schema(&parser, input));
+    settings->definitions = parser.definitions.attributes;
+    settings->n_definitions = parser.definitions.count;
+    settings->deletion_protection = yyjson_is_true(INPUT(input, "DeletionProtectionEnabled"));
+    settings->table_class = arena_text(arena, input_string(INPUT(input, "TableClass")));
+    table->schema = parser.schema;
+    table->settings = settings;
+    return 0;
+}

@@ -1,0 +1,172 @@
+#include "api/table_description.h"
+
+#include "api/key_definition.h"
+#include "api/table_definition.h"
+
+#include <inttypes.h>
+
+/* What DynamoDB reports for a new on-demand table. */
+enum {
+    ON_DEMAND_WARM_READS = 12000,
+    ON_DEMAND_WARM_WRITES = 4000,
+};
+
+static struct bytes state_name(Pb__Table__State state)
+{
+    return state == PB__TABLE__STATE__CREATING   ? BYTES("CREATING")
+           : state == PB__TABLE__STATE__DELETING ? BYTES("DELETING")
+                                                 : BYTES("ACTIVE");
+}
+
+static void write_seconds(struct buffer *json, uint64_t time_ms)
+{
+    buffer_format(json, "%" PRIu64 ".%03" PRIu64, time_ms / 1000, time_ms % 1000);
+}
+
+static void write_uuid(struct buffer *json, struct bytes uuid)
+{
+    buffer_add_byte(json, '"');
+    for (size_t i = 0; i < uuid.size; i++)
+        buffer_format(json, "%s%02x", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "",
+                      uuid.data[i]);
+    buffer_add_byte(json, '"');
+}
+
+static void open_attribute(struct buffer *json, const Pb__KeyAttribute *attribute)
+{
+    output_begin(json, BYTES("{"));
+    OUTPUT_STRING(json, "AttributeName", from_field(attribute->name));
+}
+
+static void write_definitions(struct buffer *json, const Pb__TableSettings *settings)
+{
+    OUTPUT_OPEN(json, "AttributeDefinitions", "[");
+    for (size_t i = 0; i < settings->n_definitions; i++) {
+        const Pb__KeyAttribute *attribute = settings->definitions[i];
+        open_attribute(json, attribute);
+        buffer_format(json, ",\"AttributeType\":\"%s\"}",
+                      key_type_names[attribute->type - PB__KEY_TYPE__KEY_TYPE_STRING]);
+    }
+    buffer_add_byte(json, ']');
+}
+
+static void write_key(struct buffer *json, const Pb__KeySchema *key)
+{
+    OUTPUT_OPEN(json, "KeySchema", "[");
+    for (size_t i = 0; i < key->n_partition + key->n_sort; i++) {
+        bool hash = i < key->n_partition;
+        open_attribute(json, hash ? key->partition[i] : key->sort[i - key->n_partition]);
+        buffer_format(json, ",\"KeyType\":\"%s\"}", hash ? "HASH" : "RANGE");
+    }
+    buffer_add_byte(json, ']');
+}
+
+/* `provisioned` is NULL on demand. Terraform waits for WarmThroughput to be ACTIVE. */
+static void write_throughput(struct buffer *json, const Pb__Throughput *provisioned)
+{
+    uint64_t reads = provisioned ? (uint64_t)provisioned->read_units : 0;
+    uint64_t writes = provisioned ? (uint64_t)provisioned->write_units : 0;
+    OUTPUT_OPEN(json, "ProvisionedThroughput", "{\"NumberOfDecreasesToday\":0");
+    OUTPUT_NUMBER(json, "ReadCapacityUnits", reads);
+    OUTPUT_NUMBER(json, "WriteCapacityUnits", writes);
+    buffer_add_byte(json, '}');
+    OUTPUT_OPEN(json, "WarmThroughput", "{\"Status\":\"ACTIVE\"");
+    OUTPUT_NUMBER(json, "ReadUnitsPerSecond", provisioned ? reads : ON_DEMAND_WARM_READS);
+    OUTPUT_NUMBER(json, "WriteUnitsPerSecond", provisioned ? writes : ON_DEMAND_WARM_WRITES);
+    buffer_add_byte(json, '}');
+}
+
+static void write_projection(struct buffer *json, const Pb__Index *index)
+{
+    OUTPUT_OPEN(json, "Projection", "{");
+    OUTPUT_STRING(json, "ProjectionType", bytes_of_text(projection_names[index->projection]));
+    if (index->n_included) {
+        OUTPUT_OPEN(json, "NonKeyAttributes", "[");
+        for (size_t i = 0; i < index->n_included; i++) {
+            output_separate(json);
+            json_add_string(json, from_field(index->included[i]));
+        }
+        buffer_add_byte(json, ']');
+    }
+    buffer_add_byte(json, '}');
+}
+
+static void write_index(struct request *request, const Pb__Table *table, const Pb__Index *index)
+{
+    struct buffer *json = request_answer(request);
+    const char *arn = arena_format(request->arena, "%s%s/index/%s", request->arn_prefix,
+                                   table->name, index->name);
+    output_begin(json, BYTES("{"));
+    OUTPUT_STRING(json, "IndexName", bytes_of_text(index->name));
+    OUTPUT_STRING(json, "IndexArn", bytes_of_text(arn));
+    write_key(json, index->key);
+    write_projection(json, index);
+    /* Indexes are defined, but hold no rows. */
+    OUTPUT_NUMBER(json, "IndexSizeBytes", 0);
+    OUTPUT_NUMBER(json, "ItemCount", 0);
+    if (index->global) {
+        OUTPUT_STRING(json, "IndexStatus", state_name(table->state));
+        write_throughput(json, index->provisioned);
+    }
+    buffer_add_byte(json, '}');
+}
+
+static void write_indexes(struct request *request, const Pb__Table *table, bool global)
+{
+    struct buffer *json = request_answer(request);
+    size_t written = 0;
+    for (size_t i = 0; i < table->schema->n_indexes; i++) {
+        const Pb__Index *index = table->schema->indexes[i];
+        if ((bool)index->global != global)
+            continue;
+        if (!written++)
+            buffer_format(json, ",\"%sSecondaryIndexes\":[", global ? "Global" : "Local");
+        write_index(request, table, index);
+    }
+    if (written)
+        buffer_add_byte(json, ']');
+}
+
+static void write_settings(struct buffer *json, const Pb__Table *table)
+{
+    const Pb__TableSettings *settings = table->settings;
+    write_definitions(json, settings);
+    write_throughput(json, settings->provisioned);
+    if (!settings->provisioned) {
+        OUTPUT_OPEN(json, "BillingModeSummary", "{\"BillingMode\":\"PAY_PER_REQUEST\"");
+        OUTPUT_NAME(json, "LastUpdateToPayPerRequestDateTime");
+        write_seconds(json, table->created_ms);
+        buffer_add_byte(json, '}');
+    }
+    if (settings->table_class[0]) {
+        OUTPUT_OPEN(json, "TableClassSummary", "{");
+        OUTPUT_STRING(json, "TableClass", bytes_of_text(settings->table_class));
+        buffer_add_byte(json, '}');
+    }
+    OUTPUT_NAME(json, "DeletionProtectionEnabled");
+    buffer_add(json, settings->deletion_protection ? BYTES("true") : BYTES("false"));
+}
+
+void table_description_write(struct request *request, const char *name,
+                             const struct table_reply *reply)
+{
+    const Pb__Table *table = reply->table;
+    const char *arn = arena_format(request->arena, "%s%s", request->arn_prefix, table->name);
+    struct buffer *json = request_answer(request);
+    output_key(json, bytes_of_text(name));
+    buffer_add_byte(json, '{');
+    OUTPUT_STRING(json, "TableName", bytes_of_text(table->name));
+    OUTPUT_STRING(json, "TableArn", bytes_of_text(arn));
+    OUTPUT_NAME(json, "TableId");
+    write_uuid(json, from_field(table->uuid));
+    OUTPUT_STRING(json, "TableStatus", state_name(table->state));
+    OUTPUT_NAME(json, "CreationDateTime");
+    write_seconds(json, table->created_ms);
+    OUTPUT_NUMBER(json, "ItemCount", reply->item_count);
+    OUTPUT_NUMBER(json, "TableSizeBytes", reply->item_bytes);
+    write_key(json, table->schema->key);
+    write_settings(json, table);
+    write_indexes(request, table, false);
+    write_indexes(request, table, true);
+    buffer_add_byte(json, '}');
+}

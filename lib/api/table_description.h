@@ -1,0 +1,8 @@
+/* DynamoDB's TableDescription. */
+#pragma once
+
+#include "api/request.h"
+
+/* Adds it to the answer as the member `name`. */
+void table_description_write(struct request *request, const char *name,
+                             const struct table_reply *reply);

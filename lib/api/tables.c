@@ -1,0 +1,113 @@
+/* DescribeTable, DeleteTable and ListTables. */
+#include "api/operation.h"
+#include "api/table_description.h"
+
+enum {
+    NAMES_MAX = 100
+};
+
+static const struct shape limit_shape = {SHAPE_INTEGER, .least = 1, .most = NAMES_MAX};
+
+const struct member named_table_members[] = {
+    MEMBER("TableName", &table_name_shape, MEMBER_DEMANDED),
+    {0},
+};
+
+const struct member list_tables_members[] = {
+    MEMBER("Limit", &limit_shape, 0),
+    MEMBER("ExclusiveStartTableName", &name_shape, 0),
+    {0},
+};
+
+enum {
+    TABLES_SEND,
+    TABLES_ANSWER,
+};
+
+struct named_table {
+    const char *name;
+    struct table_reply reply;
+};
+
+static int send_named(struct request *request,
+                      void (*call)(const struct caller *, const char *, struct table_reply *))
+{
+    struct named_table *state = request->state = ARENA_NEW(request->arena, struct named_table);
+    TRY(request_table_name(request, INPUT(request->input, "TableName"), &state->name));
+    call(&request->caller, state->name, &state->reply);
+    return TABLES_ANSWER;
+}
+
+static int answer_named(struct request *request, const char *member)
+{
+    const struct named_table *state = request->state;
+    if (state->reply.failure && state->reply.failure->type == ERROR_RESOURCE_NOT_FOUND)
+        return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND,
+                         "Requested resource not found: Table: %s not found", state->name);
+    TRY(request_check_reply(request, state->reply.failure));
+    table_description_write(request, member, &state->reply);
+    return FLOW_DONE;
+}
+
+static int describe_send(struct flow *flow)
+{
+    return send_named(request_of(flow), router_describe_table);
+}
+
+static int describe_answer(struct flow *flow)
+{
+    return answer_named(request_of(flow), "Table");
+}
+
+static int delete_send(struct flow *flow)
+{
+    return send_named(request_of(flow), router_delete_table);
+}
+
+static int delete_answer(struct flow *flow)
+{
+    return answer_named(request_of(flow), "TableDescription");
+}
+
+static int list_send(struct flow *flow)
+{
+    struct request *request = request_of(flow);
+    const char *after = yyjson_get_str(INPUT(request->input, "ExclusiveStartTableName"));
+    size_t limit = (size_t)input_integer(INPUT(request->input, "Limit"), NAMES_MAX);
+    request->state = ARENA_NEW(request->arena, struct names_reply);
+    router_list_tables(&request->caller, after ? after : "", limit, request->state);
+    return TABLES_ANSWER;
+}
+
+static int list_answer(struct flow *flow)
+{
+    struct request *request = request_of(flow);
+    const struct names_reply *reply = request->state;
+    TRY(request_check_reply(request, reply->failure));
+    struct buffer *json = request_answer(request);
+    OUTPUT_OPEN(json, "TableNames", "[");
+    for (size_t i = 0; i < reply->count; i++) {
+        output_separate(json);
+        json_add_string(json, bytes_of_text(reply->names[i]));
+    }
+    buffer_add_byte(json, ']');
+    if (reply->more)
+        OUTPUT_STRING(json, "LastEvaluatedTableName",
+                      bytes_of_text(reply->names[reply->count - 1]));
+    return FLOW_DONE;
+}
+
+const struct flow_step describe_table_steps[] = {
+    [TABLES_SEND] = {"send", describe_send, BIT(TABLES_ANSWER)},
+    [TABLES_ANSWER] = {"answer", describe_answer, BIT(FLOW_DONE)},
+};
+
+const struct flow_step delete_table_steps[] = {
+    [TABLES_SEND] = {"send", delete_send, BIT(TABLES_ANSWER)},
+    [TABLES_ANSWER] = {"answer", delete_answer, BIT(FLOW_DONE)},
+};
+
+const struct flow_step list_tables_steps[] = {
+    [TABLES_SEND] = {"send", list_send, BIT(TABLES_ANSWER)},
+    [TABLES_ANSWER] = {"answer", list_answer, BIT(FLOW_DONE)},
+};
