@@ -220,7 +220,7 @@ static const struct key keys[] = {
 void config_defaults(struct config *config)
 {
     *config = (struct config){
-        .region = "us-east-1",
+        .region = CONFIG_DEFAULT_REGION,
         .listen = "127.0.0.1:8000",
         .peer_listen = "127.0.0.1:8001",
         .auth = AUTH_SIGV4,

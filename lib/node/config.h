@@ -10,6 +10,8 @@ enum auth {
     AUTH_OFF,
 };
 
+#define CONFIG_DEFAULT_REGION "us-east-1"
+
 enum {
     CONFIG_WORKERS_MAX = 64
 };

@@ -1,0 +1,83 @@
+#include "stator/command.h"
+
+#include "stator/columns.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void command_print_help(const struct command *command)
+{
+    SCOPED_ARENA(arena);
+    struct columns columns = {.arena = &arena};
+    printf("Usage: stator %s [OPTION]...\n\n%s\n\n", command->name, command->description);
+    for (const struct command_option *option = command->options; option->name; option++) {
+        const char *value = option->value ? option->value : "";
+        COLUMNS_ROW(&columns, "", arena_format(&arena, "--%s %s", option->name, value),
+                    option->help);
+    }
+    COLUMNS_ROW(&columns, "", "--help", "Print this text");
+    columns_print(&columns, stdout);
+}
+
+static struct option *getopt_table(const struct command *command, struct arena *arena)
+{
+    size_t count = 0;
+    while (command->options[count].name)
+        count++;
+    struct option *table = ARENA_ARRAY(arena, struct option, count + 2);
+    for (size_t i = 0; i < count; i++) {
+        const struct command_option *option = &command->options[i];
+        /* getopt takes options with equal values for synonyms, and never finds them ambiguous. */
+        table[i] = (struct option){option->name, option->value ? required_argument : no_argument,
+                                   NULL, (int)i};
+    }
+    table[count] = (struct option){"help", no_argument, NULL, 'h'};
+    return table;
+}
+
+int command_parse(const struct command *command, int count, char **words,
+                  struct invocation *invocation, struct error *error)
+{
+    struct option *table = getopt_table(command, &invocation->arena);
+    invocation->arguments = ARENA_ARRAY(&invocation->arena, struct argument, (size_t)count);
+    for (int at = 1, found; (found = getopt_long(count, words, "+:h", table, NULL)) != -1;
+         at = optind) {
+        if (found == '?')
+            return error_set(error, ERROR_VALIDATION, "unknown option '%s'", words[at]);
+        if (found == ':' || (optarg && !*optarg))
+            return error_set(error, ERROR_VALIDATION, "%s needs a value", words[at]);
+        invocation->arguments[invocation->argument_count++] =
+            (struct argument){found == 'h' ? "help" : table[found].name, optarg ? optarg : ""};
+        if (found == 'h')
+            return 0;
+    }
+    if (optind < count)
+        return error_set(error, ERROR_VALIDATION, "unexpected argument '%s'", words[optind]);
+    return 0;
+}
+
+const char *argument_text(const struct invocation *invocation, const char *option,
+                          const char *fallback)
+{
+    for (size_t i = invocation->argument_count; i--;)
+        if (strcmp(invocation->arguments[i].option, option) == 0)
+            return invocation->arguments[i].value;
+    return fallback;
+}
+
+int argument_number(const struct invocation *invocation, const char *option, unsigned low,
+                    unsigned high, unsigned *number, struct error *error)
+{
+    const char *text = argument_text(invocation, option, NULL);
+    if (!text)
+        return 0;
+    char *end = NULL;
+    unsigned long parsed = strtoul(text, &end, 10);
+    if (!isdigit((uint8_t)*text) || *end || parsed < low || parsed > high)
+        return error_set(error, ERROR_VALIDATION, "--%s must be a number from %u to %u, not '%s'",
+                         option, low, high, text);
+    *number = (unsigned)parsed;
+    return 0;
+}

@@ -1,0 +1,46 @@
+/* A subcommand of `stator`. Its table of options drives both parsing and --help. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "host/host.h"
+
+struct command_option {
+    const char *name;
+    const char *value; /* what --help calls its value; NULL if it takes none */
+    const char *help;
+};
+
+struct argument {
+    const char *option; /* its name */
+    const char *value;  /* empty if it takes none */
+};
+
+struct invocation {
+    struct host *host; /* with one worker, which is not running */
+    struct arena arena;
+    struct argument *arguments;
+    size_t argument_count;
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *description;
+    const struct command_option *options; /* ends with a zeroed one */
+    int (*run)(struct invocation *invocation, struct error *error);
+};
+
+extern const struct command dev_command, status_command;
+
+void command_print_help(const struct command *command);
+/* `words[0]` is the command's name. Every command accepts --help. */
+int command_parse(const struct command *command, int count, char **words,
+                  struct invocation *invocation, struct error *error);
+
+/* The last value given for the option, or else `fallback`. */
+const char *argument_text(const struct invocation *invocation, const char *option,
+                          const char *fallback);
+/* Leaves `*number` as it is if the option was not given. */
+int argument_number(const struct invocation *invocation, const char *option, unsigned low,
+                    unsigned high, unsigned *number, struct error *error);

@@ -1,0 +1,126 @@
+#include "stator/endpoint.h"
+
+#include "host/process.h"
+#include "node/config.h"
+#include "stator/columns.h"
+#include "stator/json.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum {
+    CALL_TIMEOUT_MS = 20 * 1000
+};
+
+static const char *environment(const char *name, const char *fallback)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : fallback;
+}
+
+static int parse_url(struct arena *arena, const char *url, const char **address,
+                     struct error *error)
+{
+    struct bytes rest = bytes_of_text(url);
+    if (bytes_start_with(rest, BYTES("https://")))
+        return error_set(error, ERROR_VALIDATION, "%s: TLS is not supported yet; use http://", url);
+    if (bytes_start_with(rest, BYTES("http://"))) {
+        rest = bytes_skip(rest, strlen("http://"));
+        rest.size -= rest.size && rest.data[rest.size - 1] == '/';
+        *address = arena_text(arena, rest);
+        if (!config_is_address(*address))
+            *address = arena_format(arena, "%s:80", *address);
+        if (config_is_address(*address))
+            return 0;
+    }
+    return error_set(error, ERROR_VALIDATION, "the endpoint must be http://HOST:PORT, not '%s'",
+                     url);
+}
+
+/* The text goes into a header. */
+static int check_word(const char *variable, const char *text, struct error *error)
+{
+    for (; *text; text++)
+        if (!isgraph((uint8_t)*text) || strchr("/,", *text))
+            return error_set(error, ERROR_VALIDATION,
+                             "%s has a space, slash, comma or unprintable character", variable);
+    return 0;
+}
+
+int endpoint_find(struct invocation *invocation, struct endpoint *endpoint, struct error *error)
+{
+    /* A node with auth=off takes any keys, so none are demanded here. */
+    struct endpoint found = {
+        .url = argument_text(invocation, "endpoint",
+                             environment("AWS_ENDPOINT_URL", ENDPOINT_DEFAULT)),
+        .credentials.access_key = environment("AWS_ACCESS_KEY_ID", "anonymous"),
+        .credentials.secret_key = environment("AWS_SECRET_ACCESS_KEY", "anonymous"),
+        .credentials.region =
+            environment("AWS_REGION", environment("AWS_DEFAULT_REGION", CONFIG_DEFAULT_REGION)),
+    };
+    TRY(parse_url(&invocation->arena, found.url, &found.address, error));
+    TRY(check_word("AWS_ACCESS_KEY_ID", found.credentials.access_key, error));
+    TRY(check_word("AWS_REGION", found.credentials.region, error));
+    *endpoint = found;
+    return 0;
+}
+
+struct single_call {
+    struct flow flow;
+    struct http_client *client;
+    struct arena *arena;
+    struct http_call call;
+};
+
+static int send_call(struct flow *flow)
+{
+    struct single_call *single = CONTAINER_OF(flow, struct single_call, flow);
+    http_client_call(single->client, flow, single->arena, &single->call);
+    return FLOW_DONE;
+}
+
+static void stop_host(struct flow *flow)
+{
+    host_stop(loop_host(flow->loop));
+}
+
+static int explain_refusal(struct arena *arena, const struct endpoint *endpoint, unsigned status,
+                           yyjson_val *answer, struct error *error)
+{
+    const char *type = json_text(answer, "__type", "");
+    const char *name = strchr(type, '#') ? strchr(type, '#') + 1 : type;
+    const char *message = json_text(answer, "message", json_text(answer, "Message", ""));
+    bool is_about_keys = strstr(name, "Signature") || strstr(name, "UnrecognizedClient");
+    const char *said = *name ? arena_format(arena, "%s: %s", name, message)
+                             : "with something else than a Stator node would";
+    return error_set(error, ERROR_INTERNAL, "%s answered %u %s%s", endpoint->url, status,
+                     printable(arena, bytes_of_text(said)),
+                     is_about_keys ? "\nSet AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and "
+                                     "AWS_REGION to those of the cluster."
+                                   : "");
+}
+
+int endpoint_call(struct invocation *invocation, const struct endpoint *endpoint,
+                  const char *operation, struct bytes body, yyjson_val **answer,
+                  struct error *error)
+{
+    static const struct flow_step steps[] = {{"send", send_call, BIT(FLOW_DONE)}};
+    struct loop *loop = host_loop(invocation->host, 0);
+    struct single_call single = {
+        .client = http_client_create(loop, endpoint->address, &endpoint->credentials),
+        .arena = &invocation->arena,
+        .call = {.operation = operation, .body = body, .timeout_ms = CALL_TIMEOUT_MS},
+    };
+    flow_start(&single.flow, loop, steps, stop_host);
+    host_run(invocation->host);
+    http_client_destroy(single.client);
+
+    if (single.call.outcome != HTTP_ANSWERED)
+        return error_set(error, ERROR_UNAVAILABLE, "no answer from %s: %s", endpoint->url,
+                         single.call.failure);
+    yyjson_val *parsed = json_read_object(single.arena, single.call.answer);
+    if (single.call.status != 200 || !parsed)
+        return explain_refusal(single.arena, endpoint, single.call.status, parsed, error);
+    *answer = parsed;
+    return 0;
+}

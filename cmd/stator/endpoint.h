@@ -1,0 +1,25 @@
+/* The node that a command talks to, and the keys that it signs with. */
+#pragma once
+
+#include "http/client.h"
+#include "stator/command.h"
+
+#include <yyjson.h>
+
+#define ENDPOINT_DEFAULT "http://127.0.0.1:8000"
+#define ENDPOINT_OPTION                                                                            \
+    "endpoint", "URL", "Any node (default: $AWS_ENDPOINT_URL, or " ENDPOINT_DEFAULT ")"
+
+struct endpoint {
+    const char *url;
+    const char *address;
+    struct credentials credentials;
+};
+
+/* From ENDPOINT_OPTION and the environment. */
+int endpoint_find(struct invocation *invocation, struct endpoint *endpoint, struct error *error);
+
+/* Runs the host for one call. Any answer but a JSON object with status 200 is an error. */
+int endpoint_call(struct invocation *invocation, const struct endpoint *endpoint,
+                  const char *operation, struct bytes body, yyjson_val **answer,
+                  struct error *error);

@@ -1,0 +1,16 @@
+/* JSON whose memory belongs to an arena. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <yyjson.h>
+
+/* NULL unless `text` is an object. */
+yyjson_val *json_read_object(struct arena *arena, struct bytes text);
+/* The member, if `object` is an object in which it is a string; else `fallback`. */
+const char *json_text(yyjson_val *object, const char *name, const char *fallback);
+
+/* A document whose root is an empty object. */
+yyjson_mut_doc *json_new_object(struct arena *arena);
+/* Indented, and ending in a newline. */
+struct bytes json_write(struct arena *arena, yyjson_mut_doc *document);

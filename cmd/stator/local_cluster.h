@@ -1,0 +1,64 @@
+/* A cluster of real `statord` processes on loopback, kept in one directory:
+ *
+ *   identity.json        its region, size, secret and keys, so that a later run can reopen it
+ *   cluster.json         the keys, and each node's endpoint and process, once all are ready
+ *   NODE/statord.conf    written afresh by each run
+ *   NODE/statord.log
+ *   NODE/data/
+ *
+ * Threads:  call these on the main thread, while the host is not running.
+ * Signals:  SIGINT, SIGTERM and SIGCHLD are blocked from the start on, and heard by waiting.
+ * Lifetime: the nodes never outlive this process. */
+#pragma once
+
+#include "http/signature.h"
+
+#include <sys/types.h>
+
+enum {
+    LOCAL_NODES_MIN = 3, /* one for each zone */
+    LOCAL_NODES_MAX = 20,
+    LOCAL_PORT_COUNT = 2 * LOCAL_NODES_MAX, /* the clients' ports, and then the peers' */
+};
+
+struct local_options {
+    const char *directory;
+    unsigned port;         /* the first of LOCAL_PORT_COUNT */
+    unsigned node_count;   /* 0 for what the directory has, or the least */
+    const char *region;    /* NULL for what the directory has, or the default */
+    const char **settings; /* KEY=VALUE for every node; the last of a key counts */
+    size_t setting_count;
+};
+
+struct local_node {
+    const char *name, *zone;
+    const char *address, *peer_address;
+    const char *directory, *config_path, *log_path;
+    pid_t pid;  /* 0 unless running */
+    int status; /* from waitpid, once it has ended */
+};
+
+struct local_cluster {
+    struct host *host;
+    struct arena *arena;
+    const char *directory;
+    struct credentials credentials;
+    bool checks_signatures;
+    struct local_node nodes[LOCAL_NODES_MAX];
+    size_t node_count;
+};
+
+/* Checks the options, that the directory and the ports are free, and writes the nodes' files. */
+int local_cluster_lay_out(struct local_cluster *cluster, struct host *host, struct arena *arena,
+                          const struct local_options *options, struct error *error);
+/* Writes cluster.json, durably. */
+int local_cluster_describe(const struct local_cluster *cluster, struct error *error);
+
+/* Starts every node that is not running, waits until all can serve writes, and describes them.
+ * After a failure, some may still run. */
+int local_cluster_start(struct local_cluster *cluster, struct error *error);
+/* Blocks until a node ends, and returns it, or until SIGINT or SIGTERM, and returns NULL. */
+struct local_node *local_cluster_wait(struct local_cluster *cluster);
+/* How the node ended, and the end of its log, on several lines. */
+const char *local_node_obituary(const struct local_cluster *cluster, const struct local_node *node);
+void local_cluster_stop(struct local_cluster *cluster);

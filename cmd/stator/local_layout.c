@@ -1,0 +1,280 @@
+/* The files and ports of a local cluster. */
+#include "stator/local_cluster.h"
+
+#include "host/file.h"
+#include "host/process.h"
+#include "host/stream.h"
+#include "http/text.h"
+#include "node/config.h"
+#include "stator/json.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define CONFIG_NAME "statord.conf"
+#define DATA_NAME "data"
+
+enum {
+    LOCK_TRIES = 100, /* a node that was just killed holds its lock until its last sync returns */
+    LOCK_PAUSE_US = 10 * 1000,
+};
+
+static const char *const zones[LOCAL_NODES_MIN] = {"a", "b", "c"};
+static const char *const own_keys[] = {"name",   "region",      "zone",           "data_dir",
+                                       "listen", "peer_listen", "peer_advertise", "seeds"};
+
+struct setting {
+    const char *key, *value;
+};
+
+struct layout {
+    struct local_cluster *cluster;
+    struct arena *arena;
+    const struct local_options *options;
+    struct setting *chosen; /* by the options */
+    size_t chosen_count;
+
+    /* The identity. */
+    const char *region, *cluster_secret, *access_key, *secret_key;
+    size_t node_count;
+};
+
+static const char *path_of(const struct local_cluster *cluster, const char *name)
+{
+    return arena_format(cluster->arena, "%s/%s", cluster->directory, name);
+}
+
+static struct setting *find_chosen(const struct layout *layout, const char *key)
+{
+    for (size_t i = 0; i < layout->chosen_count; i++)
+        if (strcmp(layout->chosen[i].key, key) == 0)
+            return &layout->chosen[i];
+    return NULL;
+}
+
+static int choose_setting(struct layout *layout, const char *text, struct error *error)
+{
+    if (!strchr(text, '='))
+        return error_set(error, ERROR_VALIDATION, "--set needs KEY=VALUE, not '%s'", text);
+    struct bytes value = bytes_of_text(text);
+    const char *key = arena_text(layout->arena, text_trim(text_cut(&value, '=')));
+    struct setting setting = {key, arena_text(layout->arena, value)};
+    for (size_t i = 0; i < COUNT_OF(own_keys); i++)
+        if (strcmp(key, own_keys[i]) == 0)
+            return error_set(error, ERROR_VALIDATION,
+                             "--set cannot change %s, which follows from the other options", key);
+    struct config trial;
+    struct error cause;
+    if (config_set(&trial, layout->arena, key, setting.value, &cause) < 0)
+        return error_set(error, ERROR_VALIDATION, "--set: %s", cause.message);
+    struct setting *earlier = find_chosen(layout, key);
+    *(earlier ? earlier : &layout->chosen[layout->chosen_count++]) = setting;
+    return 0;
+}
+
+static int check_options(struct layout *layout, struct error *error)
+{
+    const struct local_options *options = layout->options;
+    struct config trial;
+    if (options->region)
+        TRY(config_set(&trial, layout->arena, "region", options->region, error));
+    layout->chosen = ARENA_ARRAY(layout->arena, struct setting, options->setting_count);
+    for (size_t i = 0; i < options->setting_count; i++)
+        TRY(choose_setting(layout, options->settings[i], error));
+    return 0;
+}
+
+/* Five bits a character. */
+static const char *random_text(const struct layout *layout, size_t size)
+{
+    static const uint8_t alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+    uint8_t *text = arena_new(layout->arena, size + 1);
+    host_secure_random(layout->cluster->host, text, size);
+    for (size_t i = 0; i < size; i++)
+        text[i] = alphabet[text[i] % 32];
+    return (const char *)text;
+}
+
+static int load_identity(struct layout *layout, const char *path, struct error *error)
+{
+    const struct local_options *options = layout->options;
+    SCOPED_BUFFER(text);
+    bool found = false;
+    TRY(file_load(layout->cluster->host, path, &text, &found, error));
+    if (!found) {
+        layout->region = options->region ? options->region : CONFIG_DEFAULT_REGION;
+        layout->cluster_secret = random_text(layout, 52);
+        layout->access_key = random_text(layout, 20);
+        layout->secret_key = random_text(layout, 40);
+        layout->node_count = LOCAL_NODES_MIN;
+        return 0;
+    }
+    yyjson_val *identity = json_read_object(layout->arena, buffer_bytes(&text));
+    layout->region = json_text(identity, "region", NULL);
+    layout->cluster_secret = json_text(identity, "cluster_secret", NULL);
+    layout->access_key = json_text(identity, "access_key", NULL);
+    layout->secret_key = json_text(identity, "secret_key", NULL);
+    layout->node_count = yyjson_get_uint(yyjson_obj_get(identity, "nodes"));
+    if (!layout->region || !layout->cluster_secret || !layout->access_key || !layout->secret_key ||
+        layout->node_count < LOCAL_NODES_MIN || layout->node_count > LOCAL_NODES_MAX)
+        return error_set(error, ERROR_VALIDATION, "%s is damaged: restore it, or use another --dir",
+                         path);
+    if ((options->region && strcmp(options->region, layout->region) != 0) ||
+        (options->node_count && options->node_count < layout->node_count))
+        return error_set(error, ERROR_VALIDATION,
+                         "%s holds a cluster of %zu nodes in %s: leave out --nodes and --regions, "
+                         "or use another --dir",
+                         options->directory, layout->node_count, layout->region);
+    return 0;
+}
+
+static int store_identity(const struct layout *layout, const char *path, struct error *error)
+{
+    yyjson_mut_doc *json = json_new_object(layout->arena);
+    yyjson_mut_obj_add_str(json, json->root, "region", layout->region);
+    yyjson_mut_obj_add_uint(json, json->root, "nodes", layout->cluster->node_count);
+    yyjson_mut_obj_add_str(json, json->root, "cluster_secret", layout->cluster_secret);
+    yyjson_mut_obj_add_str(json, json->root, "access_key", layout->access_key);
+    yyjson_mut_obj_add_str(json, json->root, "secret_key", layout->secret_key);
+    return file_store(layout->cluster->host, path, json_write(layout->arena, json), error);
+}
+
+static void name_nodes(const struct layout *layout)
+{
+    struct local_cluster *cluster = layout->cluster;
+    struct arena *arena = layout->arena;
+    cluster->node_count = MAX(layout->options->node_count, layout->node_count);
+    for (size_t i = 0; i < cluster->node_count; i++) {
+        struct local_node *node = &cluster->nodes[i];
+        size_t port = layout->options->port + i;
+        node->zone = zones[i % COUNT_OF(zones)];
+        node->name =
+            arena_format(arena, "%s%s-%zu", layout->region, node->zone, i / COUNT_OF(zones) + 1);
+        node->address = arena_format(arena, "127.0.0.1:%zu", port);
+        node->peer_address = arena_format(arena, "127.0.0.1:%zu", port + LOCAL_NODES_MAX);
+        node->directory = path_of(cluster, node->name);
+        node->config_path = arena_format(arena, "%s/" CONFIG_NAME, node->directory);
+        node->log_path = arena_format(arena, "%s/statord.log", node->directory);
+    }
+}
+
+/* A node that was restarted by hand outlives the run that laid it out. */
+static int check_not_running(struct arena *arena, const struct local_node *node,
+                             struct error *error)
+{
+    int data = open(arena_format(arena, "%s/" DATA_NAME, node->directory), O_RDONLY | O_CLOEXEC);
+    if (data < 0)
+        return 0;
+    unsigned tries = 0;
+    for (; tries < LOCK_TRIES && flock(data, LOCK_EX | LOCK_NB) < 0; tries++)
+        usleep(LOCK_PAUSE_US);
+    close(data);
+    if (tries == LOCK_TRIES)
+        return error_set(error, ERROR_INTERNAL, "%s is in use by a running statord: stop it first",
+                         node->directory);
+    return 0;
+}
+
+static int check_port(struct host *host, const char *address, struct error *error)
+{
+    struct listener *listener = NULL;
+    struct error cause;
+    if (listener_open(host_loop(host, 0), address, NULL, NULL, &listener, &cause) < 0)
+        return error_set(error, cause.type, "%s; choose other ports with --port", cause.message);
+    listener_close(listener);
+    return 0;
+}
+
+static struct bytes config_text(const struct layout *layout, const struct local_node *node)
+{
+    const struct local_cluster *cluster = layout->cluster;
+    size_t workers = MIN(MAX(host_core_count() / cluster->node_count, 1), CONFIG_WORKERS_MAX);
+    const struct setting defaults[] = {
+        {"name", node->name},
+        {"region", layout->region},
+        {"zone", node->zone},
+        {"data_dir", DATA_NAME},
+        {"listen", node->address},
+        {"peer_listen", node->peer_address},
+        {"seeds", arena_format(layout->arena, "%s, %s, %s", cluster->nodes[0].peer_address,
+                               cluster->nodes[1].peer_address, cluster->nodes[2].peer_address)},
+        {"cluster_secret", layout->cluster_secret},
+        {"auth", "off"},
+        {"access_key", layout->access_key},
+        {"secret_key", layout->secret_key},
+        {"limits", "none"},
+        {"workers", arena_format(layout->arena, "%zu", workers)},
+    };
+    SCOPED_BUFFER(text);
+    buffer_format(&text, "# Each run of `stator dev` writes this file afresh.\n");
+    for (size_t i = 0; i < COUNT_OF(defaults); i++)
+        if (!find_chosen(layout, defaults[i].key))
+            buffer_format(&text, "%s = %s\n", defaults[i].key, defaults[i].value);
+    for (size_t i = 0; i < layout->chosen_count; i++)
+        buffer_format(&text, "%s = %s\n", layout->chosen[i].key, layout->chosen[i].value);
+    return buffer_give_to(&text, layout->arena);
+}
+
+static int check_node(const struct layout *layout, const struct local_node *node,
+                      struct error *error)
+{
+    struct local_cluster *cluster = layout->cluster;
+    struct config config;
+    TRY(config_parse(node->config_path, config_text(layout, node), layout->arena, &config, error));
+    cluster->credentials =
+        (struct credentials){config.access_key, config.secret_key, config.region};
+    cluster->checks_signatures = config.auth == AUTH_SIGV4;
+    TRY(check_port(cluster->host, node->address, error));
+    return check_port(cluster->host, node->peer_address, error);
+}
+
+int local_cluster_lay_out(struct local_cluster *cluster, struct host *host, struct arena *arena,
+                          const struct local_options *options, struct error *error)
+{
+    *cluster =
+        (struct local_cluster){.host = host, .arena = arena, .directory = options->directory};
+    struct layout layout = {.cluster = cluster, .arena = arena, .options = options};
+    const char *identity_path = path_of(cluster, "identity.json");
+    TRY(check_options(&layout, error));
+    TRY(directory_create(host, cluster->directory, error));
+    TRY(directory_lock(host, cluster->directory, error));
+    TRY(load_identity(&layout, identity_path, error));
+    name_nodes(&layout);
+    for (size_t i = 0; i < cluster->node_count; i++)
+        TRY(check_not_running(arena, &cluster->nodes[i], error));
+    for (size_t i = 0; i < cluster->node_count; i++)
+        TRY(check_node(&layout, &cluster->nodes[i], error));
+
+    unlink(path_of(cluster, "cluster.json")); /* its processes are gone */
+    TRY(store_identity(&layout, identity_path, error));
+    for (size_t i = 0; i < cluster->node_count; i++) {
+        const struct local_node *node = &cluster->nodes[i];
+        TRY(directory_create(host, node->directory, error));
+        TRY(file_store(host, node->config_path, config_text(&layout, node), error));
+    }
+    return 0;
+}
+
+int local_cluster_describe(const struct local_cluster *cluster, struct error *error)
+{
+    struct arena *arena = cluster->arena;
+    yyjson_mut_doc *json = json_new_object(arena);
+    yyjson_mut_obj_add_str(json, json->root, "access_key", cluster->credentials.access_key);
+    yyjson_mut_obj_add_str(json, json->root, "secret_key", cluster->credentials.secret_key);
+    yyjson_mut_val *nodes = yyjson_mut_obj_add_arr(json, json->root, "nodes");
+    for (size_t i = 0; i < cluster->node_count; i++) {
+        const struct local_node *node = &cluster->nodes[i];
+        yyjson_mut_val *entry = yyjson_mut_arr_add_obj(json, nodes);
+        yyjson_mut_obj_add_str(json, entry, "name", node->name);
+        yyjson_mut_obj_add_str(json, entry, "region", cluster->credentials.region);
+        yyjson_mut_obj_add_str(json, entry, "zone", node->zone);
+        yyjson_mut_obj_add_int(json, entry, "pid", node->pid);
+        yyjson_mut_obj_add_str(json, entry, "endpoint",
+                               arena_format(arena, "http://%s", node->address));
+        yyjson_mut_obj_add_str(json, entry, "config",
+                               arena_format(arena, "%s/" CONFIG_NAME, node->name));
+    }
+    return file_store(cluster->host, path_of(cluster, "cluster.json"), json_write(arena, json),
+                      error);
+}
