@@ -5,11 +5,13 @@
  * Damaged bytes give wrong or missing attributes, but are never read out of bounds. */
 #pragma once
 
+#include "base/error.h"
 #include "item/value.h"
 
 enum {
     ITEM_SIZE_MAX = 400 * 1024,
     ITEM_NAME_SIZE_MAX = 65535,
+    ITEM_ENCODED_SIZE_MAX = 4 * ITEM_SIZE_MAX, /* no item within the limit takes more bytes */
 };
 
 /* DynamoDB's size of the item, in constant time; 0 for no item. */
@@ -21,8 +23,20 @@ bool item_next(struct bytes *items, struct bytes *item);
 /* The attributes, as a map that borrows from the item; an empty map for no item. */
 struct value item_attributes(struct bytes item);
 
-/* Makes an item of the body of a map whose DynamoDB size, as an item, is `size`. */
-struct bytes item_encode(struct arena *arena, struct bytes attributes, size_t size);
+/* Whether the bytes are exactly one item in a format that we know, in constant time. */
+bool item_is_whole(struct bytes item);
 
-/* The DynamoDB size of an item that has this body of a map as its attributes. */
-struct value_extent item_measure(struct bytes attributes);
+/* Between item_open and item_close the caller appends the attributes, as the body of a map. `start`
+ * is what item_open returned, and `size` is DynamoDB's, at most ITEM_SIZE_MAX. */
+size_t item_open(struct buffer *buffer);
+void item_close(struct buffer *buffer, size_t start, size_t size);
+/* DynamoDB's size of the open item at `start`. Refuses one that is nested too deeply. */
+int item_measure(const struct buffer *buffer, size_t start, size_t *size, struct error *error);
+
+/* These set the error for a broken rule of items, and give -1. */
+#define item_invalid(error, ...)                                                                   \
+    error_set(error, ERROR_VALIDATION, "One or more parameter values were invalid: " __VA_ARGS__)
+#define item_too_deep(error)                                                                       \
+    error_set(error, ERROR_VALIDATION,                                                             \
+              "Nesting Levels have exceeded supported limits: Attributes in the item have "        \
+              "nested levels beyond supported limit")

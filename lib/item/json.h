@@ -10,11 +10,24 @@
 
 #include <yyjson.h>
 
+enum {
+    VALUE_SIZE_MAX = 2 * 1024 * 1024 /* of one that is only compared, and never stored */
+};
+
+/* Refuses JSON of another type than `type`, a YYJSON_TYPE, in the words of DynamoDB's parser. */
+int json_expect(yyjson_val *json, yyjson_type type, struct error *error);
+
+/* The text of a JSON string. */
+static inline struct bytes json_bytes(yyjson_val *string)
+{
+    return bytes_of(yyjson_get_str(string), yyjson_get_len(string));
+}
+
 /* Reads a map of attributes: an Item, a Key or an ExclusiveStartKey. Checks all that needs no
  * schema: types, numbers, sets, names, nesting and the 400 KB limit. */
 int item_parse(struct arena *arena, yyjson_val *json, struct bytes *item, struct error *error);
 
-/* Reads one AttributeValue. */
+/* Reads one AttributeValue, of at most VALUE_SIZE_MAX. */
 int value_parse(struct arena *arena, yyjson_val *json, struct value *value, struct error *error);
 
 /* Appends `{"name":{"S":"text"},...}`; `{}` for no item. */
@@ -25,3 +38,6 @@ void items_write_json(struct buffer *json, struct bytes items);
 
 /* Appends UTF-8 `text` as a JSON string, with its quotes. */
 void json_add_string(struct buffer *json, struct bytes text);
+
+/* Appends a string, number or binary as JSON spells it, but with no quotes or escapes. */
+void value_write_text(struct buffer *text, struct value value);

@@ -15,12 +15,17 @@ struct range key_table_range(struct arena *arena, uint64_t table_id);
 struct range key_hash_slice(struct arena *arena, uint64_t table_id, uint64_t slice,
                             uint64_t slices);
 
-/* `key` may be a bound of a range. */
+/* `key` may be the start of a range. */
 uint64_t key_table_id(struct bytes key);
 /* The prefix that all items with this partition key share; all of a bound that ends sooner. */
 struct bytes key_collection(const Pb__KeySchema *schema, struct bytes key);
 /* Appends one line of text for operators, without a newline. `key` may be a bound of a range. */
 void key_describe(const Pb__KeySchema *schema, struct bytes key, struct buffer *text);
+
+/* The keys whose first `count` attributes, at least those of the partition key, have the values
+ * `parts`. With `prefix`, the last of them need only begin with its value. */
+struct range key_range_of(struct arena *arena, uint64_t table_id, const Pb__KeySchema *schema,
+                          const struct value *parts, size_t count, bool prefix);
 
 /* The store key of an item that is to be put. Refuses one whose key attributes are missing, of the
  * wrong type, empty or too long, or that has such a key attribute of an index. */

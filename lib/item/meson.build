@@ -1,1 +1,10 @@
-item = declare_dependency(dependencies: [base, proto, yyjson])
+item_uses = [base, proto, yyjson]
+item = declare_dependency(
+  link_with: static_library(
+    'item',
+    files('base64.c', 'item.c', 'json_parse.c', 'json_write.c', 'key.c', 'key_request.c',
+          'number.c', 'schema.c', 'value.c'),
+    dependencies: [item_uses, crypto, mpdec, xxhash],
+  ),
+  dependencies: item_uses,
+)

@@ -1,0 +1,115 @@
+/* From the attributes in a request to store keys. */
+#include "item/key.h"
+
+#include "item/schema.h"
+
+#define MISMATCH "The provided key element does not match the schema"
+#define INVALID_START "The provided starting key is invalid: "
+
+/* Finds the key attributes in `item`. Returns how many, from the first, have the schema's type. */
+static size_t find_parts(const Pb__KeySchema *schema, struct bytes item, struct value *parts)
+{
+    size_t count = 0;
+    for (; count < schema_count(schema); count++) {
+        struct key_attribute attribute = schema_attribute(schema, count);
+        parts[count] = value_member(item_attributes(item), attribute.name);
+        if (parts[count].type != attribute.type)
+            break;
+    }
+    return count;
+}
+
+static int build(struct arena *arena, const Pb__Table *table, const struct value *parts,
+                 struct bytes *key, struct error *error)
+{
+    const Pb__KeySchema *schema = table->schema->key;
+    for (size_t i = 0; i < schema_count(schema); i++)
+        TRY(schema_check_value(schema_attribute(schema, i), parts[i], error));
+    *key = key_range_of(arena, table->id, schema, parts, schema_count(schema), false).start;
+    return 0;
+}
+
+int key_of_item(struct arena *arena, const Pb__Table *table, struct bytes item, struct bytes *key,
+                struct error *error)
+{
+    struct value parts[SCHEMA_ATTRIBUTES_MAX] = {0};
+    size_t count = find_parts(table->schema->key, item, parts);
+    if (count < schema_count(table->schema->key)) {
+        struct key_attribute attribute = schema_attribute(table->schema->key, count);
+        if (parts[count].type == VALUE_ABSENT)
+            return item_invalid(error, "Missing the key %.*s in the item",
+                                BYTES_FORMAT(attribute.name));
+        return item_invalid(error, "Type mismatch for key %.*s expected: %.*s actual: %.*s",
+                            BYTES_FORMAT(attribute.name),
+                            BYTES_FORMAT(value_type_names[attribute.type]),
+                            BYTES_FORMAT(value_type_names[parts[count].type]));
+    }
+    struct bytes built;
+    TRY(build(arena, table, parts, &built, error));
+    TRY(schema_check_indexes(table->schema, item, NO_BYTES, error));
+    *key = built;
+    return 0;
+}
+
+/* `mismatch` is the message for attributes that are not exactly the key's. */
+static int build_exact(struct arena *arena, const Pb__Table *table, struct bytes attributes,
+                       const char *mismatch, struct bytes *key, struct error *error)
+{
+    struct value parts[SCHEMA_ATTRIBUTES_MAX] = {0};
+    size_t count = schema_count(table->schema->key);
+    if (find_parts(table->schema->key, attributes, parts) < count ||
+        value_count(item_attributes(attributes).body) != 2 * count)
+        return error_set(error, ERROR_VALIDATION, "%s", mismatch);
+    return build(arena, table, parts, key, error);
+}
+
+int key_of_attributes(struct arena *arena, const Pb__Table *table, struct bytes attributes,
+                      struct bytes *key, struct error *error)
+{
+    return build_exact(arena, table, attributes, MISMATCH, key, error);
+}
+
+static struct bytes next_key(struct arena *arena, struct bytes key)
+{
+    return bytes_of(arena_text(arena, key), key.size + 1); /* with the NUL */
+}
+
+int key_resume_query(struct arena *arena, const Pb__Table *table, struct bytes start, bool reverse,
+                     struct range *range, struct error *error)
+{
+    if (!start.size)
+        return 0;
+    struct bytes key;
+    TRY(build_exact(arena, table, start, INVALID_START MISMATCH, &key, error));
+    if (!bytes_start_with(range->start, key_collection(table->schema->key, key)))
+        return error_set(
+            error, ERROR_VALIDATION,
+            "The provided starting key is outside query boundaries based on provided conditions");
+    if (!range_holds(*range, key))
+        return error_set(error, ERROR_VALIDATION,
+                         "The provided starting key does not match the range key predicate");
+    if (reverse)
+        range->end = key;
+    else
+        range->start = next_key(arena, key);
+    return 0;
+}
+
+int key_scan_range(struct arena *arena, const Pb__Table *table, uint32_t segment, uint32_t segments,
+                   struct bytes start, struct range *range, struct error *error)
+{
+    struct range slice = key_hash_slice(arena, table->id, segment, segments);
+    if (start.size) {
+        struct bytes key;
+        TRY(build_exact(arena, table, start, INVALID_START MISMATCH, &key, error));
+        if (!range_holds(slice, key))
+            return error_set(error, ERROR_VALIDATION,
+                             INVALID_START
+                             "Invalid ExclusiveStartKey. Please use ExclusiveStartKey with correct "
+                             "Segment. TotalSegments: %u Segment: %u",
+                             segments, segment);
+        slice.start = next_key(arena, key);
+    }
+    *range = slice;
+    return 0;
+}
