@@ -60,16 +60,25 @@ void item_close(struct buffer *buffer, size_t start, size_t size)
     store_big_endian(header + LENGTH_AT, buffer->size - start - HEADER_SIZE, FIELD_SIZE);
 }
 
-int item_measure(const struct buffer *buffer, size_t start, size_t *size, struct error *error)
+bool item_measure(const struct buffer *buffer, size_t start, size_t *size)
 {
     struct bytes attributes = bytes_skip(buffer_bytes(buffer), start + HEADER_SIZE);
     size_t total = 0;
     for (struct value name, value; value_take_member(&attributes, &name, &value);) {
         size_t value_size = 0;
         if (!value_measure(value, 1, &value_size))
-            return item_too_deep(error);
+            return false;
         total += name.body.size + value_size;
     }
     *size = total;
-    return 0;
+    return true;
+}
+
+int item_check_name(struct bytes name, const char *prefix, struct error *error)
+{
+    if (name.size && name.size <= UINT16_MAX)
+        return 0;
+    return error_set(error, ERROR_VALIDATION, "%s%s", prefix,
+                     name.size ? "Attribute name is too large, must be less than 65536 bytes"
+                               : "Empty attribute name");
 }

@@ -10,7 +10,6 @@
 
 enum {
     ITEM_SIZE_MAX = 400 * 1024,
-    ITEM_NAME_SIZE_MAX = 65535,
     ITEM_ENCODED_SIZE_MAX = 4 * ITEM_SIZE_MAX, /* no item within the limit takes more bytes */
 };
 
@@ -30,12 +29,16 @@ bool item_is_whole(struct bytes item);
  * is what item_open returned, and `size` is DynamoDB's, at most ITEM_SIZE_MAX. */
 size_t item_open(struct buffer *buffer);
 void item_close(struct buffer *buffer, size_t start, size_t size);
-/* DynamoDB's size of the open item at `start`. Refuses one that is nested too deeply. */
-int item_measure(const struct buffer *buffer, size_t start, size_t *size, struct error *error);
+/* DynamoDB's size of the open item at `start`. False if it is nested too deeply. */
+bool item_measure(const struct buffer *buffer, size_t start, size_t *size);
+
+/* Refuses an attribute name that is empty or too long, with a message that starts with `prefix`. */
+int item_check_name(struct bytes name, const char *prefix, struct error *error);
+
+#define ITEM_INVALID "One or more parameter values were invalid: "
 
 /* These set the error for a broken rule of items, and give -1. */
-#define item_invalid(error, ...)                                                                   \
-    error_set(error, ERROR_VALIDATION, "One or more parameter values were invalid: " __VA_ARGS__)
+#define item_invalid(error, ...) error_set(error, ERROR_VALIDATION, ITEM_INVALID __VA_ARGS__)
 #define item_too_deep(error)                                                                       \
     error_set(error, ERROR_VALIDATION,                                                             \
               "Nesting Levels have exceeded supported limits: Attributes in the item have "        \

@@ -23,6 +23,15 @@ static inline struct bytes json_bytes(yyjson_val *string)
     return bytes_of(yyjson_get_str(string), yyjson_get_len(string));
 }
 
+struct json_member {
+    struct bytes name;
+    yyjson_val *key; /* yyjson_obj_iter_get_val gives its value */
+};
+
+/* The members of a JSON object, in the order of their names. Of a repeated name, the last counts.
+ */
+struct json_member *json_sort_members(struct arena *arena, yyjson_val *object, size_t *count);
+
 /* Reads a map of attributes: an Item, a Key or an ExclusiveStartKey. Checks all that needs no
  * schema: types, numbers, sets, names, nesting and the 400 KB limit. */
 int item_parse(struct arena *arena, yyjson_val *json, struct bytes *item, struct error *error);

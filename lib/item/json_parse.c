@@ -17,11 +17,6 @@ struct parser {
     struct error *error;
 };
 
-struct member {
-    struct bytes name;
-    yyjson_val *key;
-};
-
 int json_expect(yyjson_val *json, yyjson_type type, struct error *error)
 {
     static const char *const found[YYJSON_TYPE_MASK + 1] = {
@@ -149,33 +144,39 @@ static int add_elements(struct parser *parser, yyjson_val *json, size_t depth)
 /* By name, and then by place in the document. */
 static int compare_members(const void *first, const void *second)
 {
-    const struct member *a = first, *b = second;
+    const struct json_member *a = first, *b = second;
     int order = bytes_compare(a->name, b->name);
     return order ? order : (a->key > b->key) - (a->key < b->key);
+}
+
+struct json_member *json_sort_members(struct arena *arena, yyjson_val *object, size_t *count)
+{
+    size_t given = yyjson_obj_size(object);
+    struct json_member *members = arena_take(arena, given * sizeof *members);
+    yyjson_obj_iter keys = yyjson_obj_iter_with(object);
+    for (size_t i = 0; i < given; i++) {
+        yyjson_val *key = yyjson_obj_iter_next(&keys);
+        members[i] = (struct json_member){json_bytes(key), key};
+    }
+    qsort(members, given, sizeof *members, compare_members);
+    *count = 0;
+    for (size_t i = 0; i < given; i++) {
+        if (i + 1 == given || !bytes_equal(members[i].name, members[i + 1].name))
+            members[(*count)++] = members[i];
+    }
+    return members;
 }
 
 static int add_members(struct parser *parser, yyjson_val *json, size_t depth)
 {
     TRY(json_expect(json, YYJSON_TYPE_OBJ, parser->error));
-    size_t count = yyjson_obj_size(json);
-    TRY(check_room(parser, count));
-    struct member *members = arena_take(parser->arena, count * sizeof *members);
-    yyjson_obj_iter keys = yyjson_obj_iter_with(json);
+    TRY(check_room(parser, yyjson_obj_size(json)));
+    size_t count = 0;
+    struct json_member *members = json_sort_members(parser->arena, json, &count);
+    if (depth > 1) /* an item's own attributes have no overhead */
+        TRY(charge(parser, count));
     for (size_t i = 0; i < count; i++) {
-        yyjson_val *key = yyjson_obj_iter_next(&keys);
-        members[i] = (struct member){json_bytes(key), key};
-    }
-    qsort(members, count, sizeof *members, compare_members);
-    for (size_t i = 0; i < count; i++) {
-        struct bytes name = members[i].name;
-        if (i + 1 < count && bytes_equal(name, members[i + 1].name))
-            continue; /* of a repeated name, the last counts */
-        if (!name.size)
-            return item_invalid(parser->error, "Empty attribute name");
-        if (name.size > ITEM_NAME_SIZE_MAX)
-            return item_invalid(parser->error,
-                                "Attribute name is too large, must be less than 65536 bytes");
-        TRY(charge(parser, depth > 1)); /* an item's own attributes have no overhead */
+        TRY(item_check_name(members[i].name, ITEM_INVALID, parser->error));
         TRY(add_string(parser, members[i].key));
         TRY(add_value(parser, yyjson_obj_iter_get_val(members[i].key), depth));
     }
@@ -195,15 +196,6 @@ static int add_boolean(struct parser *parser, enum value_type type, yyjson_val *
     return add(parser, (struct value){.type = type});
 }
 
-static enum value_type type_named(struct bytes name)
-{
-    for (enum value_type type = VALUE_STRING; type < VALUE_TYPE_COUNT; type++) {
-        if (bytes_equal(name, value_type_names[type]))
-            return type;
-    }
-    return VALUE_ABSENT;
-}
-
 /* Finds the one member of an AttributeValue. Those that are unknown or null do not count. */
 static int find_type(yyjson_val *json, enum value_type *type, yyjson_val **body,
                      struct error *error)
@@ -213,7 +205,7 @@ static int find_type(yyjson_val *json, enum value_type *type, yyjson_val **body,
     size_t count = 0;
     yyjson_obj_iter keys = yyjson_obj_iter_with(json);
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&keys));) {
-        enum value_type named = type_named(json_bytes(key));
+        enum value_type named = value_type_named(json_bytes(key));
         if (named != VALUE_ABSENT && !yyjson_is_null(yyjson_obj_iter_get_val(key))) {
             *type = named;
             *body = yyjson_obj_iter_get_val(key);

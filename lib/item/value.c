@@ -15,6 +15,15 @@ const struct bytes value_type_names[VALUE_TYPE_COUNT] = {
     [VALUE_MAP] = NAME("M"),
 };
 
+enum value_type value_type_named(struct bytes name)
+{
+    for (enum value_type type = VALUE_STRING; type < VALUE_TYPE_COUNT; type++) {
+        if (bytes_equal(name, value_type_names[type]))
+            return type;
+    }
+    return VALUE_ABSENT;
+}
+
 struct value value_of_string(struct bytes text)
 {
     size_t plain = 0;

@@ -39,6 +39,8 @@ enum {
 
 /* "S", "NS", "BOOL" and so on. */
 extern const struct bytes value_type_names[VALUE_TYPE_COUNT];
+/* VALUE_ABSENT if no type has this name. */
+enum value_type value_type_named(struct bytes name);
 
 static inline bool value_is_set(enum value_type type)
 {

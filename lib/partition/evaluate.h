@@ -1,6 +1,9 @@
 /* What an operation does to items. These functions are pure: they know nothing of replicas, stores
  * or threads, and may run on any thread. Results live in the arena, and may borrow from the
- * operation and from `stored`, which is an encoded item, or empty if there is none. */
+ * operation and from `stored`, which is an encoded item, or empty if there is none.
+ *
+ * A stored item or a compiled expression in a format that we do not know is never guessed at: a
+ * write fails with ERROR_INTERNAL, and the functions of a read return false. */
 #pragma once
 
 #include "base/message.h"
@@ -13,16 +16,17 @@ struct write_outcome {
     Pb__WriteResult result;
 };
 
+/* A write that fails costs write units too. */
 void evaluate_write(struct arena *arena, const Pb__Schema *schema, const Pb__Write *write,
                     struct bytes stored, struct write_outcome *outcome);
 
-void evaluate_get(struct arena *arena, const Pb__Get *get, struct bytes stored,
+bool evaluate_get(struct arena *arena, const Pb__Get *get, struct bytes stored,
                   Pb__GetResult *result);
 
 /* Gathers one page from the items of a range. */
 struct page;
 
 struct page *page_begin(struct arena *arena, const Pb__Schema *schema, const Pb__Range *range);
-/* Keeps no pointer into `stored`. Returns false once a limit has ended the page. */
+/* Keeps no pointer into `stored`. Returns false once the page has ended. */
 bool page_add(struct page *page, struct bytes stored);
-void page_finish(struct page *page, Pb__RangeResult *result);
+bool page_finish(struct page *page, Pb__RangeResult *result);

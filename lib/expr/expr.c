@@ -1,0 +1,70 @@
+#include "expr/expr.h"
+
+#include "expr/key_condition.h"
+#include "expr/resolve.h"
+#include "item/schema.h"
+
+int expr_compile(struct arena *arena, const struct expr_source *source,
+                 struct expressions *expressions, struct error *error)
+{
+    struct placeholders placeholders = {0};
+    TRY(placeholders_parse(arena, &placeholders, PLACEHOLDER_NAME, source->names, error));
+    TRY(placeholders_parse(arena, &placeholders, PLACEHOLDER_VALUE, source->values, error));
+    struct expressions made = {0};
+    for (enum expr_kind kind = 0; kind < EXPR_KIND_COUNT; kind++) {
+        if (!source->texts[kind].data)
+            continue;
+        struct syntax syntax;
+        TRY(parse_expression(arena, kind, source->texts[kind], &syntax, error));
+        TRY(resolve_expression(arena, kind, syntax, &placeholders, &made.programs[kind], error));
+        if (kind == EXPR_KEY_CONDITION)
+            TRY(key_condition_check(made.programs[kind], error));
+        else
+            made.compiled[kind] = program_encode(arena, made.programs[kind]);
+    }
+    TRY(placeholders_check_used(&placeholders, error));
+    *expressions = made;
+    return 0;
+}
+
+/* The key attribute that one of the paths starts with; empty if there is none. */
+static struct bytes key_attribute_among(struct paths paths, const Pb__KeySchema *key)
+{
+    for (size_t i = 0; i < paths.count; i++) {
+        struct bytes name = paths.uses[i].node->path.steps[0].name;
+        if (schema_has_attribute(key, name))
+            return name;
+    }
+    return NO_BYTES;
+}
+
+int expr_check_update(const struct expressions *expressions, const Pb__KeySchema *key,
+                      struct error *error)
+{
+    const struct program *update = expressions->programs[EXPR_UPDATE];
+    struct bytes name = update ? key_attribute_among(update->targets, key) : NO_BYTES;
+    if (!name.size)
+        return 0;
+    return item_invalid(error, "Cannot update attribute %.*s. This attribute is part of the key",
+                        BYTES_FORMAT(name));
+}
+
+int expr_check_filter(const struct expressions *expressions, const Pb__KeySchema *key,
+                      struct error *error)
+{
+    const struct program *filter = expressions->programs[EXPR_FILTER];
+    struct bytes name = filter ? key_attribute_among(filter->reads, key) : NO_BYTES;
+    if (!name.size)
+        return 0;
+    return error_set(error, ERROR_VALIDATION,
+                     "Filter Expression can only contain non-primary key attributes: Primary key "
+                     "attribute: %.*s",
+                     BYTES_FORMAT(name));
+}
+
+int expr_key_range(struct arena *arena, const struct expressions *expressions, uint64_t table_id,
+                   const Pb__KeySchema *key, struct range *range, struct error *error)
+{
+    return key_condition_range(arena, expressions->programs[EXPR_KEY_CONDITION], table_id, key,
+                               range, error);
+}

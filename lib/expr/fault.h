@@ -1,0 +1,9 @@
+/* How a fault in an expression is reported. */
+#pragma once
+
+#include "expr/expr.h"
+
+void fault_format(struct error *error, enum expr_kind kind, const char *format, ...) PRINTF_LIKE(3);
+
+/* Sets a validation error that starts like "Invalid FilterExpression: ", and gives -1. */
+#define fault_set(error, kind, ...) (fault_format(error, kind, __VA_ARGS__), -1)

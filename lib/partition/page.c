@@ -1,0 +1,67 @@
+#include "partition/evaluate.h"
+
+#include "expr/run.h"
+#include "item/schema.h"
+
+struct page {
+    struct arena *arena;
+    const Pb__KeySchema *key;
+    const Pb__Range *range;
+    struct program *filter, *projection; /* NULL if there is none */
+    bool readable;
+    struct buffer items;
+    Pb__RangeResult result;
+};
+
+/* The arena owns the items, so that a page may be abandoned unfinished. */
+static void free_items(void *items)
+{
+    buffer_free(items);
+}
+
+struct page *page_begin(struct arena *arena, const Pb__Schema *schema, const Pb__Range *range)
+{
+    struct page *page = ARENA_NEW(arena, struct page);
+    *page = (struct page){
+        .arena = arena, .key = schema->key, .range = range, .result = PB__RANGE_RESULT__INIT};
+    arena_on_free(arena, free_items, &page->items);
+    page->readable =
+        program_load(arena, from_field(range->filter), PROGRAM_CONDITION, &page->filter) &&
+        program_load(arena, from_field(range->projection), PROGRAM_PROJECTION, &page->projection);
+    return page;
+}
+
+static void keep(struct page *page, struct bytes stored)
+{
+    page->result.count++;
+    if (page->range->count_only)
+        return;
+    if (page->projection)
+        run_projection(page->projection, stored, &page->items);
+    else
+        buffer_add(&page->items, stored);
+}
+
+bool page_add(struct page *page, struct bytes stored)
+{
+    page->readable = page->readable && item_is_whole(stored);
+    if (!page->readable)
+        return false;
+    if (!page->filter || run_condition(page->filter, stored))
+        keep(page, stored);
+    Pb__RangeResult *result = &page->result;
+    result->scanned_count++;
+    result->scanned_bytes += (uint32_t)item_size(stored);
+    if (result->scanned_count < page->range->item_limit &&
+        result->scanned_bytes < page->range->byte_limit)
+        return true;
+    result->last_key = to_field(schema_key_attributes(page->arena, page->key, stored));
+    return false;
+}
+
+bool page_finish(struct page *page, Pb__RangeResult *result)
+{
+    *result = page->result;
+    result->items = to_field(buffer_bytes(&page->items));
+    return page->readable;
+}
