@@ -1,0 +1,166 @@
+#include "unit.h"
+
+#include "node/config.h"
+
+#define PATH "etc/statord.conf"
+#define NAMES "name = n1\nzone = a\n"
+#define SEEDS "seeds = one:8001, 10.0.0.2:8001,[fd00::3]:8001\n"
+#define SECRET "cluster_secret = 0123456789abcdef\n"
+#define KEYS "access_key = AKID\nsecret_key = a+b/c#d=\n"
+#define COMPLETE NAMES "data_dir = data\n" SEEDS SECRET KEYS
+
+static struct config parse(struct arena *arena, const char *text)
+{
+    struct config config;
+    struct error error;
+    if (config_parse(PATH, bytes_of_text(text), arena, &config, &error) < 0)
+        fail_msg("%s", error.message);
+    return config;
+}
+
+static void assert_refused(struct bytes text, const char *start)
+{
+    SCOPED_ARENA(arena);
+    struct config config;
+    struct error error = {0};
+    if (config_parse(PATH, text, &arena, &config, &error) == 0 ||
+        !bytes_start_with(bytes_of_text(error.message), bytes_of_text(start)))
+        fail_msg("expected '%s', not '%s'", start, error.message);
+    assert_null(strstr(error.message, "hunter2"));
+}
+
+static void has_safe_defaults(void **state)
+{
+    SCOPED_ARENA(arena);
+    struct config config = parse(&arena, COMPLETE);
+    (void)state;
+    assert_string_equal(config.listen, "127.0.0.1:8000");
+    assert_string_equal(config.peer_listen, "127.0.0.1:8001");
+    assert_string_equal(config.peer_advertise, "127.0.0.1:8001");
+    assert_int_equal(config.auth, AUTH_SIGV4);
+    assert_int_equal(config.initial_partitions, 1);
+    assert_int_equal(config.cache_bytes, 256 * MIB);
+    assert_int_equal(config.memtable_bytes, 64 * MIB);
+    assert_int_equal(config.log_bytes, 256 * MIB);
+    assert_int_equal(config.log_segment_bytes, 16 * MIB);
+}
+
+static void reads_the_same_however_it_was_saved(void **state)
+{
+    static const char *const texts[] = {
+        COMPLETE,
+        "\xef\xbb\xbf# Saved on Windows\r\nname = n1\r\nzone = a\r\n\r\ndata_dir = data\r\n" SEEDS
+            SECRET KEYS,
+        "  name=n1  \n\t zone\t=\ta # the first\n ; a comment\n \n   data_dir = data ; here\n"
+        "seeds =one:8001 ,10.0.0.2:8001 , [fd00::3]:8001,\n" SECRET
+        "access_key = AKID\nsecret_key = a+b/c#d=",
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        SCOPED_ARENA(arena);
+        struct config config = parse(&arena, texts[i]);
+        assert_string_equal(config.name, "n1");
+        assert_string_equal(config.zone, "a");
+        assert_string_equal(config.data_dir, "etc/data");
+        assert_string_equal(config.secret_key, "a+b/c#d=");
+        assert_int_equal(config.seed_count, 3);
+        assert_string_equal(config.seeds[1], "10.0.0.2:8001");
+        assert_string_equal(config.seeds[2], "[fd00::3]:8001");
+    }
+}
+
+static void reads_sizes_with_and_without_units(void **state)
+{
+    static const struct {
+        const char *text;
+        uint64_t bytes;
+    } sizes[] = {
+        {"1048576", MIB},   {"2048KiB", 2 * MIB}, {"10GiB", 10 * GIB},
+        {"3 mib", 3 * MIB}, {"2GB", 2000000000},  {"01048576 B", MIB},
+    };
+    SCOPED_ARENA(arena);
+    struct config config;
+    struct error error;
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        assert_int_equal(config_set(&config, &arena, "cache_bytes", sizes[i].text, &error), 0);
+        assert_int_equal(config.cache_bytes, sizes[i].bytes);
+    }
+}
+
+static void names_the_file_line_and_remedy(void **state)
+{
+#define SECOND(line, message)                                                                      \
+    {                                                                                              \
+        "# first\n" line "\n" COMPLETE, PATH ":2: " message                                        \
+    }
+    static const char *const cases[][2] = {
+        SECOND("wokers = 2", "unknown setting 'wokers'; the settings are name, region"),
+        SECOND("workers", "expected KEY = VALUE"),
+        SECOND("secret_key hunter2=", "expected KEY = VALUE"),
+        SECOND("[node]", "the file has no sections"),
+        SECOND("workers =", "workers has no value"),
+        SECOND("workers = -1", "workers must be a whole number, not '-1'"),
+        SECOND("workers = 18446744073709551617", "workers must be a whole number"),
+        SECOND("initial_partitions = 0", "initial_partitions must be from 1 to 10000, not 0"),
+        SECOND("initial_partitions = 10001", "initial_partitions must be from 1 to 10000"),
+        SECOND("cache_bytes = 1.5GiB", "cache_bytes must be a whole number of bytes"),
+        SECOND("cache_bytes = 64M", "cache_bytes must be a whole number of bytes"),
+        SECOND("cache_bytes = 99999999999TiB", "cache_bytes must be a whole number of bytes"),
+        SECOND("auth = on", "auth must be sigv4 or off"),
+        SECOND("limits = aws", "limits must be none, not 'aws'"),
+        SECOND("split_bytes = 1MiB", "split_bytes is not supported yet"),
+        SECOND("region = ../etc", "region must be a letter or digit"),
+        SECOND("listen = 8000", "listen needs HOST:PORT"),
+        SECOND("listen = ::1:8000", "listen needs HOST:PORT"),
+        SECOND("listen = host:65536", "listen needs HOST:PORT"),
+        SECOND("seeds = a:1 b:1", "seeds needs HOST:PORT"),
+        SECOND("seeds = a:1,a:1", "seeds lists a:1 twice"),
+        SECOND("cluster_secret = hunter2", "cluster_secret must have from 16"),
+        SECOND("secret_key = \"hunter2\"", "secret_key is in quotes"),
+        {COMPLETE "zone = b\n", PATH ":8: zone is already set on line 2"},
+        {"", PATH ": name is missing"},
+        {NAMES "data_dir = d\n" SEEDS KEYS, PATH ": cluster_secret is missing"},
+        {NAMES "data_dir = d\n" SEEDS SECRET, PATH ": access_key is missing"},
+        {COMPLETE "listen = 127.0.0.1:8001", PATH ": listen and peer_listen are both"},
+        {COMPLETE "peer_listen = 0.0.0.0:1", PATH ": other nodes cannot reach 0.0.0.0:1"},
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_refused(bytes_of_text(cases[i][0]), cases[i][1]);
+    assert_refused(BYTES("\xff\xfen\0a\0"), PATH ":1: this is not plain text");
+}
+
+static void never_cuts_a_long_line(void **state)
+{
+    SCOPED_ARENA(arena);
+    (void)state;
+    const char *text = arena_format(&arena, NAMES SEEDS SECRET KEYS "data_dir = /%01500d", 7);
+    assert_int_equal(strlen(parse(&arena, text).data_dir), 1501);
+    assert_refused(bytes_of_text(arena_format(&arena, "name = %020000d", 7)),
+                   PATH ":1: the line is longer than");
+}
+
+static void sets_only_what_a_file_can_hold(void **state)
+{
+    static const char *const values[] = {"a\nauth = off", "a #b", ";a", " "};
+    SCOPED_ARENA(arena);
+    struct config config;
+    struct error error;
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        assert_int_equal(config_set(&config, &arena, "secret_key", values[i], &error), -1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(has_safe_defaults),
+        cmocka_unit_test(reads_the_same_however_it_was_saved),
+        cmocka_unit_test(reads_sizes_with_and_without_units),
+        cmocka_unit_test(names_the_file_line_and_remedy),
+        cmocka_unit_test(never_cuts_a_long_line),
+        cmocka_unit_test(sets_only_what_a_file_can_hold),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
