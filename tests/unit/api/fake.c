@@ -1,0 +1,348 @@
+#include "fake.h"
+
+#include "item/json.h"
+
+#include <libdeflate.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct fake fake;
+
+static struct api_options options = {.credentials = {"key", "secret", "us-east-1"}};
+
+/* The host and the verifier. */
+
+struct host *loop_host(struct loop *loop)
+{
+    (void)loop;
+    return NULL;
+}
+
+uint64_t host_wall_ms(struct host *host)
+{
+    (void)host;
+    return 0;
+}
+
+struct verifier *verifier_create(const struct credentials *credentials)
+{
+    return (struct verifier *)credentials;
+}
+
+void verifier_destroy(struct verifier *verifier)
+{
+    (void)verifier;
+}
+
+int verifier_check(struct verifier *verifier, const struct http_request *request, uint64_t wall_ms,
+                   struct error *error)
+{
+    (void)verifier, (void)request, (void)wall_ms;
+    return error_set(error, ERROR_INVALID_SIGNATURE, "wrong");
+}
+
+/* The HTTP server. Every answer of every test must have its headers. */
+
+void http_respond(struct http_request *request, unsigned status, const struct http_header *headers,
+                  size_t header_count, struct bytes body)
+{
+    const struct http_request answer = {.headers = headers, .header_count = header_count};
+    assert_int_equal(fake.status, 0);
+    assert_int_equal(fake.waiting, 0);
+    assert_true(http_header(&answer, "content-type").size > 0);
+    assert_string_equal(arena_text(&fake.arena, http_header(&answer, "x-amz-crc32")),
+                        arena_format(&fake.arena, "%u", libdeflate_crc32(0, body.data, body.size)));
+    fake.request_id = arena_text(&fake.arena, http_header(&answer, "x-amzn-requestid"));
+    assert_int_equal(strlen(fake.request_id), 32);
+    fake.status = status;
+    fake.body = arena_text(&fake.arena, body);
+    arena_free(&request->arena);
+}
+
+/* The router. */
+
+struct wait {
+    struct task task;
+    struct flow *flow;
+};
+
+static void end_wait(struct task *task)
+{
+    fake.waiting--;
+    flow_release(CONTAINER_OF(task, struct wait, task)->flow);
+}
+
+static void reply_later(const struct caller *caller)
+{
+    struct wait *wait = ARENA_NEW(caller->arena, struct wait);
+    wait->flow = caller->flow;
+    flow_hold(caller->flow);
+    fake.waiting++;
+    fake.most_waiting = MAX(fake.most_waiting, fake.waiting);
+    loop_defer(&fake.loop, LOOP_SOON, &wait->task, end_wait);
+}
+
+static Pb__Failure *failure_of(enum error_type type)
+{
+    if (type == ERROR_NONE)
+        return NULL;
+    Pb__Failure *failure = message_new(&fake.arena, &pb__failure__descriptor);
+    failure->type = type;
+    failure->message = "scripted";
+    return failure;
+}
+
+static Pb__Failure *next_failure(const struct caller *caller)
+{
+    reply_later(caller);
+    assert_true(fake.calls < FAKE_CALLS_MAX);
+    return failure_of(fake.failures[fake.calls++]);
+}
+
+void router_find_table(const struct caller *caller, const char *name, struct table_reply *reply)
+{
+    reply_later(caller);
+    for (size_t i = 0; i < fake.table_count; i++)
+        if (strcmp(fake.tables[i]->name, name) == 0)
+            reply->table = fake.tables[i];
+    reply->failure = failure_of(reply->table ? ERROR_NONE : ERROR_RESOURCE_NOT_FOUND);
+}
+
+void router_describe_table(const struct caller *caller, const char *name, struct table_reply *reply)
+{
+    router_find_table(caller, name, reply);
+    reply->item_count = 3;
+    reply->item_bytes = 300;
+}
+
+void router_delete_table(const struct caller *caller, const char *name, struct table_reply *reply)
+{
+    router_find_table(caller, name, reply);
+}
+
+void router_create_table(const struct caller *caller, const Pb__Table *table,
+                         struct table_reply *reply)
+{
+    router_find_table(caller, table->name, reply);
+    reply->failure = failure_of(reply->table ? ERROR_RESOURCE_IN_USE : ERROR_NONE);
+    if (reply->failure)
+        return;
+    Pb__Table *created = message_copy(&fake.arena, table);
+    created->id = fake.table_count + 1;
+    created->state = PB__TABLE__STATE__ACTIVE;
+    created->created_ms = 1700000000005;
+    created->uuid = to_field(BYTES("0123456789abcdef"));
+    assert_true(fake.table_count < FAKE_TABLES_MAX);
+    reply->table = fake.tables[fake.table_count++] = created;
+}
+
+void router_list_tables(const struct caller *caller, const char *after, size_t limit,
+                        struct names_reply *reply)
+{
+    reply_later(caller);
+    reply->names = ARENA_ARRAY(caller->arena, const char *, limit);
+    for (size_t i = 0; i < fake.table_count; i++) {
+        if (strcmp(fake.tables[i]->name, after) <= 0)
+            continue;
+        reply->more = reply->count == limit;
+        if (!reply->more)
+            reply->names[reply->count++] = fake.tables[i]->name;
+    }
+}
+
+void router_write(const struct caller *caller, const Pb__Table *table, const Pb__Write *write,
+                  struct write_reply *reply)
+{
+    (void)table;
+    fake.write = message_copy(&fake.arena, write);
+    reply->failure = next_failure(caller);
+    if (reply->failure && reply->failure->type != ERROR_CONDITION_FAILED)
+        return;
+    Pb__WriteResult *result = message_new(caller->arena, &pb__write_result__descriptor);
+    bool returns = reply->failure ? write->returns_old_on_failure : write->returns != 0;
+    result->item = to_field(returns ? fake.item : NO_BYTES);
+    result->write_units = 2;
+    reply->result = result;
+}
+
+void router_get(const struct caller *caller, const Pb__Table *table, const Pb__Get *get,
+                bool consistent, struct get_reply *reply)
+{
+    (void)table, (void)get;
+    fake.consistent = consistent;
+    if ((reply->failure = next_failure(caller)))
+        return;
+    Pb__GetResult *result = message_new(caller->arena, &pb__get_result__descriptor);
+    result->found = fake.item.size > 0;
+    result->item = to_field(fake.item);
+    result->item_bytes = (uint32_t)item_size(fake.item);
+    reply->result = result;
+}
+
+void router_range(const struct caller *caller, const Pb__Table *table, const Pb__Range *range,
+                  bool consistent, struct range_reply *reply)
+{
+    (void)table;
+    fake.consistent = consistent;
+    fake.range = message_copy(&fake.arena, range);
+    if ((reply->failure = next_failure(caller)))
+        return;
+    Pb__RangeResult *result = message_new(caller->arena, &pb__range_result__descriptor);
+    result->items = to_field(fake.item);
+    result->last_key = to_field(range->item_limit == 1 ? fake.item : NO_BYTES);
+    result->count = fake.item.size > 0;
+    result->scanned_count = 7;
+    result->scanned_bytes = 9000;
+    reply->result = result;
+}
+
+/* The tests' side. */
+
+static char *with_double_quotes(const char *text)
+{
+    char *json = arena_text(&fake.arena, bytes_of_text(text));
+    for (char *quote = json; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    return json;
+}
+
+static void free_document(void *document)
+{
+    yyjson_doc_free(document);
+}
+
+static yyjson_val *parse(const char *json)
+{
+    yyjson_doc *document = yyjson_read(json, strlen(json), YYJSON_READ_NOFLAG);
+    assert_non_null(document);
+    arena_on_free(&fake.arena, free_document, document);
+    return yyjson_doc_get_root(document);
+}
+
+void fake_store(const char *item)
+{
+    struct error error;
+    assert_int_equal(item_parse(&fake.arena, parse(with_double_quotes(item)), &fake.item, &error),
+                     0);
+}
+
+void fake_send(const struct http_request *model, const char *target)
+{
+    const struct http_header header = {BYTES("x-amz-target"), bytes_of_text(target)};
+    struct http_request request = *model;
+    request.loop = &fake.loop;
+    request.headers = &header;
+    request.header_count = 1;
+    fake.status = 0;
+    fake.calls = fake.most_waiting = 0;
+    api_handle(fake.api, &request);
+    if (fake.hangs_up)
+        request.abandoned(request.context);
+    loop_turn(&fake.loop);
+    assert_int_not_equal(fake.status, 0);
+}
+
+void call(const char *operation, const char *format, ...)
+{
+    char *body = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    assert_true(vasprintf(&body, format, arguments) >= 0);
+    va_end(arguments);
+    const struct http_request request = {
+        .method = BYTES("POST"),
+        .target = BYTES("/"),
+        .body = bytes_of_text(with_double_quotes(body)),
+    };
+    free(body);
+    fake_send(&request, arena_format(&fake.arena, "DynamoDB_20120810.%s", operation));
+}
+
+const char *repeat(size_t count, const char *format)
+{
+    SCOPED_BUFFER(text);
+    for (size_t i = 0; i < count; i++) {
+        buffer_add(&text, i ? BYTES(",") : NO_BYTES);
+        buffer_format(&text, format, i);
+    }
+    return arena_text(&fake.arena, buffer_bytes(&text));
+}
+
+void expect_answer(const char *json)
+{
+    assert_string_equal(fake.body, with_double_quotes(json));
+    assert_int_equal(fake.status, 200);
+    parse(fake.body);
+}
+
+void expect_in_answer(const char *json)
+{
+    parse(fake.body);
+    if (!strstr(fake.body, with_double_quotes(json)))
+        fail_msg("%s is not in %.2000s", json, fake.body);
+}
+
+const char *answered_message(void)
+{
+    return yyjson_get_str(yyjson_obj_get(parse(fake.body), "message"));
+}
+
+void expect_error(unsigned status, const char *type, const char *message)
+{
+    expect_in_answer(arena_format(&fake.arena, "#%s'", type));
+    assert_int_equal(fake.status, status);
+    if (message)
+        assert_string_equal(answered_message(), message);
+}
+
+void expect_invalid(const char *message)
+{
+    expect_error(400, "ValidationException", message);
+    assert_int_equal(fake.calls, 0);
+}
+
+static void start_api(bool checks_signatures)
+{
+    options.checks_signatures = checks_signatures;
+    fake.api = api_create(&fake.loop, NULL, &options);
+}
+
+void fake_check_signatures(void)
+{
+    api_destroy(fake.api);
+    start_api(true);
+}
+
+int fake_setup(void **state)
+{
+    (void)state;
+    fake = (struct fake){0};
+    start_api(false);
+    call("CreateTable", "{'TableName':'one','BillingMode':'PAY_PER_REQUEST',"
+                        "'AttributeDefinitions':[{'AttributeName':'id','AttributeType':'S'}],"
+                        "'KeySchema':[{'AttributeName':'id','KeyType':'HASH'}]}");
+    call(
+        "CreateTable",
+        "{'TableName':'two','ProvisionedThroughput':{'ReadCapacityUnits':5,'WriteCapacityUnits':6},"
+        "'AttributeDefinitions':[{'AttributeName':'at','AttributeType':'N'},"
+        "{'AttributeName':'id','AttributeType':'S'},{'AttributeName':'tag','AttributeType':'B'}],"
+        "'KeySchema':[{'AttributeName':'id','KeyType':'HASH'},"
+        "{'AttributeName':'at','KeyType':'RANGE'}],"
+        "'LocalSecondaryIndexes':[{'IndexName':'near','Projection':{'ProjectionType':'KEYS_ONLY'},"
+        "'KeySchema':[{'AttributeName':'id','KeyType':'HASH'},"
+        "{'AttributeName':'tag','KeyType':'RANGE'}]}],"
+        "'GlobalSecondaryIndexes':[{'IndexName':'far',"
+        "'KeySchema':[{'AttributeName':'tag','KeyType':'HASH'}],"
+        "'Projection':{'ProjectionType':'INCLUDE','NonKeyAttributes':['x','y']},"
+        "'ProvisionedThroughput':{'ReadCapacityUnits':1,'WriteCapacityUnits':2}}]}");
+    return fake.table_count == 2 ? 0 : -1;
+}
+
+int fake_teardown(void **state)
+{
+    (void)state;
+    api_destroy(fake.api);
+    loop_free(&fake.loop);
+    arena_free(&fake.arena);
+    return 0;
+}
