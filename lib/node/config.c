@@ -187,7 +187,7 @@ static int parse_unsupported(struct setting setting, struct error *error)
 }
 
 #define FIELD(field, parser)                                                                       \
-    .name = #field, .parse = parser, .offset = offsetof(struct config, field)
+    .name = #field, .parse = (parser), .offset = offsetof(struct config, field)
 
 static const struct key keys[] = {
     {FIELD(name, parse_name), 1, NAME_SIZE_MAX, "a name that no other node has"},
