@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #define COMMENT_MARKS "#;"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
     NAME_SIZE_MAX = 63,
@@ -254,6 +255,8 @@ static int check_value(const char *key, struct bytes value, struct error *error)
         return error_set(error, ERROR_VALIDATION, "%s has no value: give one, or remove it", key);
     if (strchr("\"'", value.data[0]))
         return error_set(error, ERROR_VALIDATION, "%s is in quotes: remove them", key);
+    if (memmem(value.data, value.size, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+        return error_set(error, ERROR_VALIDATION, "%s has a no-break space: type it again", key);
     for (size_t i = 0; i < value.size; i++) {
         uint8_t byte = value.data[i];
         if (iscntrl(byte) && byte != '\t')
@@ -340,6 +343,9 @@ static int read_line(struct reading *reading, struct bytes line)
     const char *text = arena_text(reading->arena, line);
     if (strlen(text) != line.size)
         return error_set(error, ERROR_VALIDATION, "this is not plain text: save the file as UTF-8");
+    const char *line_end = text + strcspn(text, "\r");
+    if (line_end[strspn(line_end, "\r")])
+        return error_set(error, ERROR_VALIDATION, "a line ends in CR alone: save with LF or CRLF");
     if (text[0] == '[')
         return error_set(error, ERROR_VALIDATION, "the file has no sections: remove this line");
     error_format(error, ERROR_VALIDATION, "expected KEY = VALUE, or a comment that starts with #");

@@ -99,6 +99,8 @@ static void names_the_file_line_and_remedy(void **state)
         SECOND("workers", "expected KEY = VALUE"),
         SECOND("secret_key hunter2=", "expected KEY = VALUE"),
         SECOND("[node]", "the file has no sections"),
+        SECOND("# old\rworkers = 2", "a line ends in CR alone"),
+        SECOND("secret_key =\xc2\xa0hunter2", "secret_key has a no-break space"),
         SECOND("workers =", "workers has no value"),
         SECOND("workers = -1", "workers must be a whole number, not '-1'"),
         SECOND("workers = 18446744073709551617", "workers must be a whole number"),
