@@ -38,7 +38,7 @@ int batch_begin(struct request *request, const struct batch_rules *rules, struct
         table->name = yyjson_obj_iter_next(&at);
         table->asked = yyjson_obj_iter_get_val(table->name);
         /* The answer has one member for each name, and could not hold both. */
-        if (input_find(items, input_string(table->name)) != table->asked)
+        if (input_find(items, json_bytes(table->name)) != table->asked)
             return error_set(&request->error, ERROR_VALIDATION,
                              "RequestItems names %s more than once", yyjson_get_str(table->name));
         table->list = list_of(rules, table->asked);

@@ -132,7 +132,7 @@ static int gets_gather(struct flow *flow)
 
 static void write_found(struct buffer *json, const struct batch_table *table)
 {
-    output_key(json, input_string(table->name));
+    output_key(json, json_bytes(table->name));
     buffer_add_byte(json, '[');
     for (size_t i = 0; i < table->count; i++) {
         const struct batch_entry *entry = &table->entries[i];
@@ -149,8 +149,8 @@ static void write_names(struct buffer *json, yyjson_val *names)
     OUTPUT_OPEN(json, "ExpressionAttributeNames", "{");
     yyjson_obj_iter at = yyjson_obj_iter_with(names);
     for (yyjson_val *placeholder; (placeholder = yyjson_obj_iter_next(&at));) {
-        output_key(json, input_string(placeholder));
-        json_add_string(json, input_string(yyjson_obj_iter_get_val(placeholder)));
+        output_key(json, json_bytes(placeholder));
+        json_add_string(json, json_bytes(yyjson_obj_iter_get_val(placeholder)));
     }
     buffer_add_byte(json, '}');
 }
@@ -158,7 +158,7 @@ static void write_names(struct buffer *json, yyjson_val *names)
 /* The client sends this back as it is, so it repeats all that the request said of the table. */
 static void write_unprocessed(struct buffer *json, const struct batch_table *table)
 {
-    output_key(json, input_string(table->name));
+    output_key(json, json_bytes(table->name));
     buffer_add(json, BYTES("{\"Keys\":["));
     for (size_t i = 0; i < table->count; i++) {
         if (!table->entries[i].processed) {
@@ -170,7 +170,7 @@ static void write_unprocessed(struct buffer *json, const struct batch_table *tab
     yyjson_val *projection = INPUT(table->asked, "ProjectionExpression");
     yyjson_val *names = INPUT(table->asked, "ExpressionAttributeNames");
     if (projection)
-        OUTPUT_STRING(json, "ProjectionExpression", input_string(projection));
+        OUTPUT_STRING(json, "ProjectionExpression", json_bytes(projection));
     if (names)
         write_names(json, names);
     if (is_consistent(table))

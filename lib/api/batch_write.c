@@ -113,7 +113,7 @@ static const Pb__Failure *final_failure(const struct batch *batch)
 
 static void write_unprocessed(struct buffer *json, const struct batch_table *table)
 {
-    output_key(json, input_string(table->name));
+    output_key(json, json_bytes(table->name));
     buffer_add_byte(json, '[');
     for (size_t i = 0; i < table->count; i++) {
         const struct batch_entry *entry = &table->entries[i];

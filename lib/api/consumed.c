@@ -18,7 +18,7 @@ void consumed_write(struct request *request, yyjson_val *table, uint64_t halves)
 {
     struct buffer *json = request_answer(request);
     buffer_add_byte(json, '{');
-    OUTPUT_STRING(json, "TableName", input_string(table));
+    OUTPUT_STRING(json, "TableName", json_bytes(table));
     write_units(json, halves);
     if (INPUT_IS(INPUT(request->input, "ReturnConsumedCapacity"), "INDEXES")) {
         OUTPUT_OPEN(json, "Table", "{");

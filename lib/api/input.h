@@ -2,10 +2,7 @@
  * verified the types. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/error.h"
-
-#include <yyjson.h>
+#include "item/json.h"
 
 /* Parses a body, which must be one object. Takes at most seven times its size, plus 1 MiB. */
 int input_parse(struct arena *arena, struct bytes body, yyjson_val **input, struct error *error);
@@ -18,12 +15,6 @@ static inline yyjson_val *input_find(yyjson_val *object, struct bytes name)
 }
 
 #define INPUT(object, literal) input_find(object, BYTES(literal))
-
-/* A NUL follows the bytes. NULL data if absent. */
-static inline struct bytes input_string(yyjson_val *value)
-{
-    return bytes_of(yyjson_get_str(value), yyjson_get_len(value));
-}
 
 /* Saturates at INT64_MAX. */
 static inline int64_t input_integer(yyjson_val *value, int64_t if_absent)

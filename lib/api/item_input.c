@@ -64,7 +64,7 @@ int item_input_expressions(const struct member *members, yyjson_val *object,
         given |= member->flags;
         uses_values |= takes_values(member);
         if (member->flags & MEMBER_EXPRESSION)
-            source->texts[kind_of(member)] = input_string(value);
+            source->texts[kind_of(member)] = json_bytes(value);
     }
     if (may_have_values)
         source->values = INPUT(object, "ExpressionAttributeValues");

@@ -8,7 +8,7 @@ const char *const key_type_names[] = {"S", "N", "B", NULL};
 
 static struct bytes name_of(yyjson_val *element)
 {
-    return input_string(INPUT(element, "AttributeName"));
+    return json_bytes(INPUT(element, "AttributeName"));
 }
 
 /* `count` if it is not among them. */

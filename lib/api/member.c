@@ -48,13 +48,8 @@ static int check_type(const struct shape *shape, yyjson_val *value, struct error
 {
     if (yyjson_get_type(value) == types[shape->type].json && !yyjson_is_real(value))
         return 0;
-    if (yyjson_is_obj(value))
-        return error_set(error, ERROR_SERIALIZATION,
-                         "Start of structure or map found where not expected");
-    if (yyjson_is_arr(value))
-        return error_set(error, ERROR_SERIALIZATION, "Start of list found where not expected");
-    if (!types[shape->type].name)
-        return error_set(error, ERROR_SERIALIZATION, "Unexpected field type");
+    if (yyjson_is_ctn(value) || !types[shape->type].name)
+        return json_expect(value, types[shape->type].json, error);
     return error_set(error, ERROR_SERIALIZATION, "%s cannot be converted to %s", token_name(value),
                      types[shape->type].name);
 }
@@ -103,7 +98,7 @@ static void check_name(struct check *check, const struct place *place, struct by
 
 static void check_table_name(struct check *check, const struct place *place)
 {
-    struct bytes given = input_string(place->value);
+    struct bytes given = json_bytes(place->value);
     if (given.size)
         check_name(check, place, arn_table_name(given));
     else
@@ -114,7 +109,7 @@ static void check_string(struct check *check, const struct place *place)
 {
     const struct shape *shape = place->shape;
     if (shape->least || shape->most)
-        check_bounds(check, place, count_characters(input_string(place->value)));
+        check_bounds(check, place, count_characters(json_bytes(place->value)));
     if (!shape->choices || input_choice(place->value, shape->choices) >= 0)
         return;
     SCOPED_BUFFER(choices);
@@ -144,7 +139,7 @@ static void check_keys(struct check *check, const struct place *place)
     const struct shape *shape = place->shape->key;
     yyjson_obj_iter at = yyjson_obj_iter_with(place->value);
     for (yyjson_val *key; shape && (key = yyjson_obj_iter_next(&at));) {
-        struct bytes name = arn_table_name(input_string(key));
+        struct bytes name = arn_table_name(json_bytes(key));
         if (is_name(name) && is_within(shape, (int64_t)name.size))
             continue;
         violations_add(&check->violations, place,
@@ -207,7 +202,7 @@ static int check_value(struct check *check, const struct place *place)
         check_string(check, place);
         break;
     case SHAPE_NAME:
-        check_name(check, place, input_string(place->value));
+        check_name(check, place, json_bytes(place->value));
         break;
     case SHAPE_TABLE_NAME:
         check_table_name(check, place);

@@ -25,7 +25,7 @@ int request_check_wanted(struct request *request)
 
 int request_table_name(struct request *request, yyjson_val *given, const char **name)
 {
-    struct bytes text = input_string(given);
+    struct bytes text = json_bytes(given);
     struct bytes end = arn_table_name(text);
     struct bytes prefix = bytes_of(text.data, text.size - end.size);
     if (prefix.size && !bytes_equal(prefix, bytes_of_text(request->arn_prefix)))

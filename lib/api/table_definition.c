@@ -69,10 +69,10 @@ static int parse_projection(struct parser *parser, yyjson_val *given, Pb__Index 
     yyjson_arr_iter at = yyjson_arr_iter_with(included);
     for (yyjson_val *name; (name = yyjson_arr_iter_next(&at));) {
         for (size_t i = 0; i < index->n_included; i++)
-            if (bytes_equal(from_field(index->included[i]), input_string(name)))
+            if (bytes_equal(from_field(index->included[i]), json_bytes(name)))
                 return item_invalid(parser->error, "Duplicate element in NonKeyAttributes: %s",
                                     yyjson_get_str(name));
-        index->included[index->n_included++] = to_field(input_string(name));
+        index->included[index->n_included++] = to_field(json_bytes(name));
     }
     parser->projected_count += index->n_included;
     return 0;
@@ -111,7 +111,7 @@ static int parse_index(struct parser *parser, yyjson_val *given, bool global)
 {
     Pb__Schema *schema = parser->schema;
     Pb__Index *index = message_new(parser->arena, &pb__index__descriptor);
-    index->name = arena_text(parser->arena, input_string(INPUT(given, "IndexName")));
+    index->name = arena_text(parser->arena, json_bytes(INPUT(given, "IndexName")));
     index->global = global;
     TRY(key_definition_parse(parser->arena, &parser->definitions, INPUT(given, "KeySchema"),
                              global ? INDEX_KEY_PARTS_MAX : 1, &index->key, parser->error));
@@ -190,7 +190,7 @@ int table_definition_parse(struct arena *arena, yyjson_val *input, Pb__Table *ta
     settings->definitions = parser.definitions.attributes;
     settings->n_definitions = parser.definitions.count;
     settings->deletion_protection = yyjson_is_true(INPUT(input, "DeletionProtectionEnabled"));
-    settings->table_class = arena_text(arena, input_string(INPUT(input, "TableClass")));
+    settings->table_class = arena_text(arena, json_bytes(INPUT(input, "TableClass")));
     table->schema = parser.schema;
     table->settings = settings;
     return 0;

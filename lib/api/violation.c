@@ -9,7 +9,8 @@ enum {
 };
 
 /* A value as Java prints it, which is how DynamoDB quotes it. Unchecked values may be of any type,
- * and are as deep as the client likes: the size limit also bounds the recursion. */
+ * and are as deep as the client likes: the size limit also bounds the recursion. Brackets that
+ * are open at the cut are still closed. */
 struct echo {
     struct buffer *text;
     size_t end; /* the size of `text` at which the echo is cut */
@@ -54,7 +55,7 @@ static void echo_structure(struct echo *echo, const struct shape *shape, yyjson_
         echo_text(echo, "=");
         echo_value(echo, member->shape, member_find(object, member));
     }
-    echo_text(echo, ")");
+    buffer_add_byte(echo->text, ')');
 }
 
 static void echo_list(struct echo *echo, const struct shape *element, yyjson_val *list)
@@ -65,7 +66,7 @@ static void echo_list(struct echo *echo, const struct shape *element, yyjson_val
         echo_value(echo, element, value);
         echo_text(echo, yyjson_arr_iter_has_next(&at) ? ", " : "");
     }
-    echo_text(echo, "]");
+    buffer_add_byte(echo->text, ']');
 }
 
 static void echo_map(struct echo *echo, const struct shape *element, yyjson_val *map)
@@ -73,16 +74,18 @@ static void echo_map(struct echo *echo, const struct shape *element, yyjson_val 
     echo_text(echo, "{");
     yyjson_obj_iter at = yyjson_obj_iter_with(map);
     for (yyjson_val *key; !echo->cut && (key = yyjson_obj_iter_next(&at));) {
-        echo_bytes(echo, input_string(key));
+        echo_bytes(echo, json_bytes(key));
         echo_text(echo, "=");
         echo_value(echo, element, yyjson_obj_iter_get_val(key));
         echo_text(echo, yyjson_obj_iter_has_next(&at) ? ", " : "");
     }
-    echo_text(echo, "}");
+    buffer_add_byte(echo->text, '}');
 }
 
 static void echo_value(struct echo *echo, const struct shape *shape, yyjson_val *value)
 {
+    if (echo->cut)
+        return;
     const struct shape *element = shape ? shape->element : NULL;
     if (yyjson_is_obj(value) && shape && shape->type == SHAPE_STRUCTURE) {
         echo_structure(echo, shape, value);
@@ -91,7 +94,7 @@ static void echo_value(struct echo *echo, const struct shape *shape, yyjson_val 
     } else if (yyjson_is_arr(value)) {
         echo_list(echo, element, value);
     } else if (yyjson_is_str(value)) {
-        echo_bytes(echo, input_string(value));
+        echo_bytes(echo, json_bytes(value));
     } else if (yyjson_is_num(value)) {
         char digits[sizeof "-9223372036854775808"];
         (void)snprintf(digits, sizeof digits, "%" PRId64, input_integer(value, 0));
@@ -116,7 +119,7 @@ static void echo_path(struct echo *echo, const struct place *place, bool terse)
     } else {
         char digits[sizeof "18446744073709551615"];
         (void)snprintf(digits, sizeof digits, "%zu", place->position);
-        echo_bytes(echo, place->key ? input_string(place->key) : bytes_of_text(digits));
+        echo_bytes(echo, place->key ? json_bytes(place->key) : bytes_of_text(digits));
         echo_text(echo, ".member");
     }
 }

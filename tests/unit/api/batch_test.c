@@ -75,6 +75,11 @@ static void entries_are_counted_over_all_tables(void **state)
     call("BatchGetItem", "{'RequestItems':{'one':{'Keys':[%s,%s]}}}", keys, keys);
     expect_invalid("1 validation error detected: Value at 'RequestItems.one.member.Keys' failed to "
                    "satisfy constraint: Member must have length less than or equal to 100");
+    call("BatchWriteItem", "{'RequestItems':{'one':[%s,%s]}}", puts, puts);
+    assert_non_null(
+        strstr(answered_message(),
+               ")]}' at 'requestItems' failed to satisfy constraint: Map value must satisfy "
+               "constraint: [Member must have length less than or equal to 25, "));
     call("BatchGetItem", "{'RequestItems':{}}");
     expect_invalid("The requestItems parameter is required for BatchGetItem");
 }

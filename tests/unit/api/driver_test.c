@@ -91,7 +91,7 @@ static void wrong_types_are_named(void **state)
         {"'ConsistentRead':'yes'", "STRING_VALUE cannot be converted to Boolean"},
         {"'Select':{}", "Start of structure or map found where not expected"},
         {"'ExclusiveStartKey':[]", "Start of list found where not expected"},
-        {"'Select':'NO','ExclusiveStartKey':'a'", "Unexpected field type"},
+        {"'Select':'NO','ExclusiveStartKey':'a'", "Unexpected value type in payload"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         call("Scan", "{'TableName':'one',%s}", cases[i][0]);
