@@ -159,6 +159,7 @@ static int check_bounds(struct resolver *resolver, struct value low, struct valu
 static int check_test(struct resolver *resolver, const struct node *test)
 {
     const struct node *first = test->first;
+    INVARIANT(first); /* the grammar has no empty list */
     for (const struct node *other = first->next; other && first->kind == NODE_PATH;
          other = other->next) {
         if (path_equal(first->path, other->path))
@@ -173,9 +174,10 @@ static int check_test(struct resolver *resolver, const struct node *test)
                       test->count - 1);
     if (test->kind == NODE_HAS_TYPE)
         return check_type_name(resolver, test->last);
-    if (test->kind == NODE_BETWEEN)
-        return check_bounds(resolver, first->next->value, test->last->value);
-    return 0;
+    if (test->kind != NODE_BETWEEN)
+        return 0;
+    INVARIANT(first->next);
+    return check_bounds(resolver, first->next->value, test->last->value);
 }
 
 /* `role` is what the node's place asks for. */

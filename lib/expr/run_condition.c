@@ -49,7 +49,8 @@ static bool are_alike_strings(struct value a, struct value b)
 static bool contains(struct value whole, struct value part)
 {
     if (are_alike_strings(whole, part))
-        return memmem(whole.body.data, whole.body.size, part.body.data, part.body.size) != NULL;
+        return !part.body.size ||
+               memmem(whole.body.data, whole.body.size, part.body.data, part.body.size);
     if (whole.type != VALUE_LIST && !value_is_set(whole.type))
         return false;
     for (struct value element; value_take(&whole.body, &element);) {

@@ -10,7 +10,7 @@
 
 enum {
     ITEM_SIZE_MAX = 400 * 1024,
-    ITEM_ENCODED_SIZE_MAX = 4 * ITEM_SIZE_MAX, /* no item within the limit takes more bytes */
+    ITEM_ENCODED_SIZE_MAX = 5 * ITEM_SIZE_MAX, /* no item within the limit takes more bytes */
 };
 
 /* DynamoDB's size of the item, in constant time; 0 for no item. */

@@ -4,9 +4,9 @@
 #include "item/capacity.h"
 #include "item/schema.h"
 
-static bool is_readable(struct bytes stored)
+static bool is_readable(struct bytes item)
 {
-    return !stored.size || item_is_whole(stored);
+    return !item.size || item_is_whole(item);
 }
 
 static struct bytes project(struct arena *arena, const struct program *program, struct bytes item)
@@ -34,7 +34,7 @@ static int apply(struct arena *arena, const Pb__Schema *schema, const Pb__Write 
                  struct bytes stored, struct write_outcome *outcome, struct error *error)
 {
     struct program *condition = NULL, *update = NULL;
-    if (!is_readable(stored) ||
+    if (!is_readable(stored) || !is_readable(from_field(write->item)) ||
         !program_load(arena, from_field(write->condition), PROGRAM_CONDITION, &condition) ||
         !program_load(arena, from_field(write->update), PROGRAM_UPDATE, &update))
         return error_set(error, ERROR_INTERNAL,

@@ -14,14 +14,15 @@ static const char sample[] =
     ":{'N':'2'}}},"
     "'l':{'L':[{'S':'abc'},{'M':{'x':{'N':'1'},'y':{'N':'2'}}},{'L':[{'N':'9'}]}]}}";
 
+static const enum expr_kind kinds[] = {
+    [PROGRAM_CONDITION] = EXPR_CONDITION,
+    [PROGRAM_UPDATE] = EXPR_UPDATE,
+    [PROGRAM_PROJECTION] = EXPR_PROJECTION,
+};
+
 static struct program *load(struct arena *arena, enum program_use use, const char *text,
                             const char *extra)
 {
-    static const enum expr_kind kinds[] = {
-        [PROGRAM_CONDITION] = EXPR_CONDITION,
-        [PROGRAM_UPDATE] = EXPR_UPDATE,
-        [PROGRAM_PROJECTION] = EXPR_PROJECTION,
-    };
     struct program *program = NULL;
     assert_true(program_load(arena, from_field(request_bytes(arena, kinds[use], text, extra)), use,
                              &program));
@@ -350,6 +351,81 @@ static void damaged_programs_and_items_stay_in_bounds(void **state)
                               PROGRAM_CONDITION, &program));
 }
 
+/* Changes one word of a valid expression at a time, and keeps the change if it is still valid. */
+static void whatever_compiles_also_loads_and_runs(void **state)
+{
+    static const char *const words[] = {
+        "(",
+        ")",
+        "( n )",
+        ",",
+        "=",
+        "<",
+        "+",
+        "-",
+        ".",
+        "[",
+        "]",
+        "[ 0 ]",
+        "AND",
+        "OR",
+        "NOT",
+        "IN",
+        "BETWEEN",
+        "SET",
+        "ADD",
+        "REMOVE",
+        "DELETE",
+        "n",
+        "l",
+        "m",
+        "ss",
+        "x",
+        "#dot",
+        ":one",
+        ":list",
+        ":words",
+        "size ( l )",
+        "size ( :abc )",
+        "contains ( l , m )",
+        "if_not_exists ( x , n )",
+        "list_append ( l , l )",
+        "size",
+        "contains",
+        "list_append",
+        "",
+        "",
+        "",
+    };
+    const char *texts[][14] = {
+        [PROGRAM_CONDITION] = {"", "n", "=", "size", "(", "l", ")", "", "OR", "", "x", "<", "n",
+                               ""},
+        [PROGRAM_UPDATE] = {"SET", "x", "", "=", "n", "+", "n", "", "ADD", "ss", "", ":words", "",
+                            ""},
+        [PROGRAM_PROJECTION] = {"l", "", "[ 0 ]", "", ",", "m", "", ".", "x", "", ",", "n", "", ""},
+    };
+    struct random random = {8};
+    struct bytes item = fixture_item(*state, sample);
+    size_t valid = 0;
+    for (int i = 0; i < 30000; i++) {
+        SCOPED_ARENA(scratch);
+        enum program_use use = i % COUNT_OF(texts);
+        const char **place = &texts[use][random_next(&random) % COUNT_OF(texts[0])];
+        const char *before = *place, *text = "";
+        *place = words[random_next(&random) % COUNT_OF(words)];
+        for (size_t k = 0; k < COUNT_OF(texts[0]); k++)
+            text = arena_format(&scratch, "%s %s", text, texts[use][k]);
+        struct expressions expressions;
+        if (*request_compile(&scratch, kinds[use], text, NULL, &expressions)) {
+            *place = before;
+            continue;
+        }
+        run_any(&scratch, load(&scratch, use, text, NULL), use, item);
+        valid++;
+    }
+    assert_true(valid > 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -361,6 +437,7 @@ int main(void)
         ARENA_TEST(random_sets_unite_and_subtract),
         ARENA_TEST(projections_keep_what_their_paths_find),
         ARENA_TEST(damaged_programs_and_items_stay_in_bounds),
+        ARENA_TEST(whatever_compiles_also_loads_and_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
