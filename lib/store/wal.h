@@ -6,8 +6,8 @@
  *             handed to the disk in the LOOP_FLUSH phase or when the batch before it is synced.
  *             After a crash the log holds a prefix of each writer's batches.
  * Callbacks:  run from the loop, never from inside a call made here.
- * Failure:    a failed write or sync stops the node. Opening cuts off a torn tail, and refuses a
- * log that is damaged where it had been synced. */
+ * Failure:    a failed write or sync stops the node. Opening cuts off a torn tail, and refuses
+ *             a log that is damaged where it had been synced. */
 #pragma once
 
 #include "base/bytes.h"
@@ -32,7 +32,8 @@ struct wal_options {
 /* Blocks. Syncs what it has read before it returns. */
 int wal_open(struct host *host, const char *directory, const struct wal_options *options,
              struct wal **wal, struct error *error);
-/* With no writer at work. For tests: a node ends without closing. */
+/* With no job under way, and its loops never to run again. For tests: a node ends without closing.
+ */
 void wal_close(struct wal *wal);
 
 /* What a group's log holds: the entries from base_index + 1 to last_index. */
@@ -88,7 +89,8 @@ uint64_t wal_waiting_ms(const struct wal_writer *writer);
 /* Bytes that are not yet durable. */
 size_t wal_backlog(const struct wal_writer *writer);
 
-/* The recovered group with this id, or a new one whose state is all zeros. */
+/* The recovered group with this id, or a new one whose state is all zeros. While the log is open,
+ * an id stays with one writer, also after a removal: two writers' batches have no order. */
 struct wal_group *wal_claim(struct wal_writer *writer, uint64_t id, void *group_owner);
 /* Forgets the group, on disk too, and frees it. No handler runs for it afterwards. */
 void wal_remove(struct wal_group *group);
