@@ -64,12 +64,15 @@ static int parse_name(struct setting setting, struct error *error)
 /* Takes the digits off the front of `text`. False if there are none, or too many. */
 static bool take_integer(const char **text, uint64_t *number)
 {
-    const char *start = *text;
-    for (*number = 0; isdigit((uint8_t) * *text); ++*text)
+    const char *digits = *text;
+    size_t count = strspn(digits, "0123456789");
+    *number = 0;
+    for (size_t i = 0; i < count; i++)
         if (__builtin_mul_overflow(*number, 10, number) ||
-            __builtin_add_overflow(*number, **text - '0', number))
+            __builtin_add_overflow(*number, digits[i] - '0', number))
             return false;
-    return *text != start;
+    *text += count;
+    return count > 0;
 }
 
 static int store_number(struct setting setting, uint64_t number, struct error *error)

@@ -1,10 +1,6 @@
 unit_tests += {
+  'http_client': [files('client_test.c', 'echo.c'), [http, sim_world]],
   'http_reader': [files('reader_test.c'), [http]],
+  'http_server': [files('server_test.c', 'echo.c'), [http, sim_world]],
   'http_signature': [files('signature_test.c'), [http]],
 }
-if is_variable('sim_world')
-  unit_tests += {
-    'http_client': [files('client_test.c', 'echo.c'), [http, sim_world]],
-    'http_server': [files('server_test.c', 'echo.c'), [http, sim_world]],
-  }
-endif
