@@ -40,15 +40,16 @@ static const char fixed_settings[] =
     "level0_slowdown_writes_trigger=24;"
     "level0_stop_writes_trigger=36;";
 
-static const char table_settings[] = "block_size=16384;"
-                                     "checksum=kXXH3;" /* Debian's build has no hardware CRC */
-                                     /* A false match in any of a dozen files would send a put's get off the loop. */
+static const char table_settings[] =
+    "block_size=16384;"
+    "checksum=kXXH3;" /* Debian's build has no hardware CRC */
+    /* A false match in any of a dozen files would send a put's get off the loop. */
     "filter_policy=bloomfilter:16:false;"
-                                     /* Rows that were in memory stay so when they are flushed. */
-                                     "prepopulate_block_cache=kFlushOnly;"
-                                     /* The cache bounds indexes and filters too. */
-                                     "cache_index_and_filter_blocks=true;"
-                                     "pin_l0_filter_and_index_blocks_in_cache=true;";
+    /* Rows that were in memory stay so when they are flushed. */
+    "prepopulate_block_cache=kFlushOnly;"
+    /* The cache bounds indexes and filters too. */
+    "cache_index_and_filter_blocks=true;"
+    "pin_l0_filter_and_index_blocks_in_cache=true;";
 
 static int open_database(struct kv *kv, const char *directory, const struct kv_options *options,
                          struct error *error)

@@ -3,7 +3,8 @@
 #include "store/wal_internal.h"
 
 enum {
-    LARGEST_BACKLOG = 4 * 1024 * 1024 /* carrying waits for the disk beyond it */
+    LARGEST_BACKLOG = 4 * 1024 * 1024, /* carrying waits for the disk beyond it */
+    FRAME_COST = FRAME_HEADER_SIZE + FILE_BLOCK_SIZE,
 };
 
 enum {
@@ -113,8 +114,10 @@ void checkpoint_hear_sync(struct wal_writer *writer)
 /* A batch may lie before the horizon though the writer has not yet heard of its place. */
 static int settle(struct flow *flow)
 {
-    await_changes_so_far(writer_of(flow));
-    begin_visit(writer_of(flow));
+    struct wal_writer *writer = writer_of(flow);
+    writer->checkpoint.cost_bytes = FRAME_COST;
+    await_changes_so_far(writer);
+    begin_visit(writer);
     return STEP_VISIT;
 }
 
@@ -126,12 +129,14 @@ static int visit(struct flow *flow)
         return STEP_FINISH;
     writer->checkpoint.group_id = group->id;
     writer->checkpoint.next_index = 0;
-    if (compact(group)) {
+    bool compacted = compact(group);
+    if (compacted ||
+        (group->state_segment && group->state_segment < writer->wal->reclaimer.horizon)) {
         group_record_state(group);
-        writer->handlers->compacted(group->owner);
-    } else if (group->state_segment && group->state_segment < writer->wal->reclaimer.horizon) {
-        group_record_state(group);
+        writer->checkpoint.cost_bytes += STATE_RECORD_SIZE;
     }
+    if (compacted)
+        writer->handlers->compacted(group->owner);
     return STEP_READ;
 }
 
@@ -166,6 +171,7 @@ static int carry(struct flow *flow)
     struct wal_group *group = map_get(&writer->groups_by_id, writer->checkpoint.group_id);
     if (group)
         load_visit(writer->checkpoint.load, group, carry_entry);
+    writer->checkpoint.cost_bytes += writer->checkpoint.load->size + FRAME_COST;
     load_free(writer->checkpoint.load);
     writer->checkpoint.load = NULL;
     if (wal_backlog(writer) > LARGEST_BACKLOG)

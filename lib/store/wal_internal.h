@@ -74,6 +74,7 @@ struct checkpoint {
     struct task message; /* from the reclaimer, and then back */
     struct flow flow;
     uint64_t pinned_segment;       /* the survey's answer */
+    uint64_t cost_bytes;           /* at least what the checkpoint has added to the log */
     uint64_t awaited_ticket;       /* holds the flow, unless 0 */
     struct list unvisited;         /* groups */
     uint64_t group_id, next_index; /* what is being carried */
@@ -126,10 +127,9 @@ struct reclaimer {
     struct job job;
     bool running;
     struct segment *first_live;
-    uint64_t horizon;        /* this run frees the segments before it */
-    uint64_t forced_horizon; /* pins count for nothing before it */
-    uint64_t written_before_checkpoints;
-    uint64_t rests_until_written;
+    uint64_t horizon;             /* this run frees the segments before it */
+    uint64_t forced_horizon;      /* pins count for nothing before it */
+    uint64_t rests_until_written; /* a count of the tail's bytes */
 };
 
 struct recovered {

@@ -85,7 +85,9 @@ static void offload(struct flow *flow, enum lane lane, void (*work)(struct job *
 
 static int survey(struct flow *flow)
 {
-    ask_writers(wal_of(flow), checkpoint_survey);
+    struct wal *wal = wal_of(flow);
+    wal->reclaimer.rests_until_written = wal->tail.written_bytes;
+    ask_writers(wal, checkpoint_survey);
     return STEP_FLUSH;
 }
 
@@ -103,17 +105,18 @@ static int flush(struct flow *flow)
         reclaimer->horizon = MIN(reclaimer->horizon, wal->writers[i].checkpoint.pinned_segment);
     reclaimer->horizon = MAX(reclaimer->horizon, reclaimer->forced_horizon);
     if (!reclaimer->forced_horizon &&
-        bytes_before(wal, reclaimer->horizon) <= wal->options.keep_bytes / 4)
+        bytes_before(wal, reclaimer->horizon) <= wal->options.keep_bytes / 4) {
+        if (wal->supply.starved) /* since this run was planned */
+            reclaimer_poke(wal);
         return FLOW_DONE; /* not worth a flush */
+    }
     offload(flow, LANE_BULK, flush_store);
     return STEP_CHECKPOINT;
 }
 
 static int checkpoint(struct flow *flow)
 {
-    struct wal *wal = wal_of(flow);
-    wal->reclaimer.written_before_checkpoints = wal->tail.written_bytes;
-    ask_writers(wal, checkpoint_start);
+    ask_writers(wal_of(flow), checkpoint_start);
     return STEP_RECORD;
 }
 
@@ -138,9 +141,10 @@ static int free_segments(struct flow *flow)
     while (reclaimer->first_live->number < reclaimer->horizon)
         reclaimer->first_live = reclaimer->first_live->next;
     /* Checkpoints, however large, neither set off the next run nor take over half the writing. */
-    uint64_t written_bytes = wal->tail.written_bytes;
-    reclaimer->rests_until_written = 2 * written_bytes - reclaimer->written_before_checkpoints;
-    supply_run(wal);
+    for (unsigned i = 0; i < wal->options.writers; i++)
+        reclaimer->rests_until_written +=
+            2 * (wal->writers[i].checkpoint.cost_bytes + FILE_BLOCK_SIZE);
+    reclaimer_poke(wal);
     return FLOW_DONE;
 }
 
@@ -154,10 +158,7 @@ static const struct flow_step steps[] = {
 
 static void run_ended(struct flow *flow)
 {
-    struct wal *wal = wal_of(flow);
-    wal->reclaimer.running = false;
-    if (wal->supply.starved && !wal->supply.busy) /* it gave up before it knew */
-        reclaimer_consider(wal);
+    wal_of(flow)->reclaimer.running = false;
 }
 
 void reclaimer_consider(struct wal *wal)

@@ -1,0 +1,3 @@
+foreach name : ['containers', 'error', 'loop', 'memory']
+  unit_tests += {name: [files(name + '_test.c'), []]}
+endforeach

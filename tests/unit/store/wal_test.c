@@ -218,6 +218,18 @@ static void reclaiming_bounds_the_log_with_few_flushes(void **state)
     rig_restart(rig);
 }
 
+static void what_piles_up_during_a_run_is_reclaimed_after_it(void **state)
+{
+    struct rig *rig = started(state);
+    rig_do(rig, (struct change){CHANGE_APPEND, 0, 1, 100}); /* to be carried, after a read */
+    machine_stall(rig->machine, LANE_READ, true);
+    fill(rig, 2 * MIB);
+    assert_int_equal(rig->flushes, 1);
+    machine_stall(rig->machine, LANE_READ, false);
+    world_run(rig->world, 100);
+    assert_in_range(rig_files(rig).bytes, 0, 512 * KIB);
+}
+
 static void idle_and_removed_groups_stay_as_they_were(void **state)
 {
     struct rig *rig = started(state);
@@ -332,6 +344,7 @@ int main(void)
         STORY(a_load_brings_back_a_run_of_evicted_entries),
         STORY(a_load_of_a_damaged_entry_stops_the_node),
         STORY(reclaiming_bounds_the_log_with_few_flushes),
+        STORY(what_piles_up_during_a_run_is_reclaimed_after_it),
         STORY(idle_and_removed_groups_stay_as_they_were),
         STORY(unapplied_entries_are_kept_past_the_limit),
         STORY(a_pin_holds_until_the_limit),
