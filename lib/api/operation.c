@@ -1,6 +1,7 @@
 #include "api/operation.h"
 
 #define DYNAMODB "DynamoDB_20120810."
+#define STATOR "Stator."
 #define STREAMS "DynamoDBStreams_20120810."
 
 const struct member no_members[] = {{0}};
@@ -19,6 +20,12 @@ static const struct operation operations[] = {
     {DYNAMODB "ListTables", ACCESS_READ, list_tables_steps, list_tables_members},
     {DYNAMODB "CreateTable", ACCESS_ADMIN, create_table_steps, create_table_members},
     {DYNAMODB "DeleteTable", ACCESS_ADMIN, delete_table_steps, named_table_members},
+    {STATOR "Ready", ACCESS_READ, ready_steps, no_members},
+    {STATOR "Status", ACCESS_ADMIN, status_steps, no_members},
+    {STATOR "Split", ACCESS_ADMIN, split_steps, split_members},
+    {STATOR "Move", ACCESS_ADMIN, move_steps, move_members},
+    {STATOR "Lead", ACCESS_ADMIN, lead_steps, lead_members},
+    {STATOR "SetNodeState", ACCESS_ADMIN, node_state_steps, node_state_members},
 };
 
 /* The rest of DynamoDB's API. */

@@ -12,6 +12,10 @@ struct bytes message_pack(struct arena *arena, const void *message);
 void message_append(struct buffer *buffer, const void *message);
 /* A deep copy. */
 void *message_copy(struct arena *arena, const void *message);
+/* Unpack and copy on the heap, for messages that outlive any arena. Free with message_free. */
+void *message_unpack_owned(const ProtobufCMessageDescriptor *type, struct bytes packed);
+void *message_copy_owned(const void *message);
+void message_free(void *message);
 /* An initialised, empty message. */
 void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type);
 

@@ -56,6 +56,18 @@ uint64_t key_table_id(struct bytes key)
     return load_field(key, 0);
 }
 
+struct bytes key_hash_middle(struct arena *arena, struct range range)
+{
+    uint64_t table_id = key_table_id(range.start);
+    __uint128_t end =
+        (__uint128_t)(key_table_id(range.end) - table_id) << 64 | load_field(range.end, ID_SIZE);
+    uint8_t *bound = arena_take(arena, PARTS_AT);
+    store_big_endian(bound, table_id, ID_SIZE);
+    store_big_endian(bound + ID_SIZE, (uint64_t)((load_field(range.start, ID_SIZE) + end) / 2),
+                     HASH_SIZE);
+    return bytes_of(bound, PARTS_AT);
+}
+
 static uint8_t *store_part(uint8_t *target, struct bytes body)
 {
     for (size_t i = 0; i < body.size; i++) {

@@ -15,6 +15,9 @@ struct range key_table_range(struct arena *arena, uint64_t table_id);
 struct range key_hash_slice(struct arena *arena, uint64_t table_id, uint64_t slice,
                             uint64_t slices);
 
+/* The bound halfway between the hashes of the range's two. It may not lie inside a narrow range. */
+struct bytes key_hash_middle(struct arena *arena, struct range range);
+
 /* `key` may be the start of a range. */
 uint64_t key_table_id(struct bytes key);
 /* The prefix that all items with this partition key share; all of a bound that ends sooner. */

@@ -183,11 +183,19 @@ static int parse_limits(struct setting setting, struct error *error)
                      setting.key->name, setting.value);
 }
 
-static int parse_unsupported(struct setting setting, struct error *error)
+static int parse_roles(struct setting setting, struct error *error)
 {
-    return error_set(error, ERROR_VALIDATION,
-                     "%s is not supported yet, as partitions do not split or move: remove it",
-                     setting.key->name);
+    unsigned roles = 0;
+    for (struct bytes rest = bytes_of_text(setting.value); rest.size;) {
+        struct bytes role = text_trim(text_cut(&rest, ','));
+        if (!text_is_word(role, "router") && !text_is_word(role, "storage"))
+            return error_set(error, ERROR_VALIDATION,
+                             "%s must be router, storage, or both with a comma between, not '%s'",
+                             setting.key->name, setting.value);
+        roles |= text_is_word(role, "router") ? ROLE_ROUTER : ROLE_STORAGE;
+    }
+    *(unsigned *)setting.field = roles;
+    return 0;
 }
 
 #define FIELD(field, parser)                                                                       \
@@ -198,6 +206,7 @@ static const struct key keys[] = {
     {FIELD(region, parse_name), 1, NAME_SIZE_MAX},
     {FIELD(zone, parse_name), 1, NAME_SIZE_MAX, "the node's zone, such as a"},
     {FIELD(data_dir, parse_text), 1, 2048, "a folder for the node's data"},
+    {FIELD(roles, parse_roles)},
     {FIELD(listen, parse_address)},
     {FIELD(peer_listen, parse_address)},
     {FIELD(peer_advertise, parse_address)},
@@ -214,11 +223,11 @@ static const struct key keys[] = {
     {FIELD(log_bytes, parse_size), 64 * KIB, 1024 * GIB},
     {FIELD(log_segment_bytes, parse_size), 64 * KIB, GIB},
     {.name = "limits", .parse = parse_limits},
-    {.name = "split_bytes", .parse = parse_unsupported},
-    {.name = "split_read_units", .parse = parse_unsupported},
-    {.name = "split_write_units", .parse = parse_unsupported},
-    {.name = "split_after_s", .parse = parse_unsupported},
-    {.name = "repair_after_s", .parse = parse_unsupported},
+    {FIELD(split_bytes, parse_size), KIB, 10 * GIB},
+    {FIELD(split_read_units, parse_count), 1, 1000000000},
+    {FIELD(split_write_units, parse_count), 1, 1000000000},
+    {FIELD(split_after_s, parse_count), 0, 86400},
+    {FIELD(repair_after_s, parse_count), 1, 31536000},
 };
 
 void config_defaults(struct config *config)
@@ -228,7 +237,13 @@ void config_defaults(struct config *config)
         .listen = "127.0.0.1:8000",
         .peer_listen = "127.0.0.1:8001",
         .auth = AUTH_SIGV4,
+        .roles = ROLE_ROUTER | ROLE_STORAGE,
         .initial_partitions = 1,
+        .split_bytes = 2 * GIB,
+        .split_read_units = 30000,
+        .split_write_units = 15000,
+        .split_after_s = 30,
+        .repair_after_s = 600,
         .cache_bytes = 256 * MIB,
         .memtable_bytes = 64 * MIB,
         .log_bytes = 256 * MIB,
@@ -244,8 +259,7 @@ static int find_key(const char *name, const struct key **key, struct error *erro
             *key = &keys[i];
             return 0;
         }
-        if (keys[i].parse != parse_unsupported)
-            buffer_format(&names, "%s%s", i ? ", " : "", keys[i].name);
+        buffer_format(&names, "%s%s", i ? ", " : "", keys[i].name);
     }
     return error_set(error, ERROR_VALIDATION, "unknown setting '%.64s'; the settings are %.*s",
                      name, BYTES_FORMAT(buffer_bytes(&names)));

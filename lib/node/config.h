@@ -10,6 +10,11 @@ enum auth {
     AUTH_OFF,
 };
 
+enum role {
+    ROLE_ROUTER = 1,
+    ROLE_STORAGE = 2,
+};
+
 #define CONFIG_DEFAULT_REGION "us-east-1"
 
 enum {
@@ -32,7 +37,12 @@ struct config {
     const char *access_key;
     const char *secret_key;
     uint64_t workers; /* 0 for one a core */
+    unsigned roles;
     uint64_t initial_partitions;
+    uint64_t split_bytes;
+    uint64_t split_read_units, split_write_units;
+    uint64_t split_after_s;
+    uint64_t repair_after_s;
     uint64_t cache_bytes;    /* RocksDB's block cache */
     uint64_t memtable_bytes; /* RocksDB's write buffer */
     uint64_t log_bytes;      /* how much of the Raft log is kept when no follower needs more */

@@ -1,0 +1,9 @@
+node_uses = [api, router]
+node = declare_dependency(
+  link_with: static_library(
+    'node',
+    files('config.c', 'identity.c', 'node.c'),
+    dependencies: [node_uses, inih],
+  ),
+  dependencies: node_uses,
+)

@@ -12,3 +12,6 @@ struct node;
  * Blocks; call it before they run. The configuration must outlive the node. */
 int node_start(struct host *host, const struct config *config, struct node **node,
                struct error *error);
+
+/* For looking inside a node from the worker's own thread. NULL until that worker's loop has run. */
+struct placement *node_placement(const struct node *node, unsigned worker);

@@ -26,7 +26,7 @@ bool evaluate_get(struct arena *arena, const Pb__Get *get, struct bytes stored,
 /* Gathers one page from the items of a range. */
 struct page;
 
-struct page *page_begin(struct arena *arena, const Pb__Schema *schema, const Pb__Range *range);
+struct page *page_begin(struct arena *arena, const Pb__KeySchema *key, const Pb__Range *range);
 /* Keeps no pointer into `stored`. Returns false once the page has ended. */
 bool page_add(struct page *page, struct bytes stored);
 bool page_finish(struct page *page, Pb__RangeResult *result);

@@ -19,11 +19,11 @@ static void free_items(void *items)
     buffer_free(items);
 }
 
-struct page *page_begin(struct arena *arena, const Pb__Schema *schema, const Pb__Range *range)
+struct page *page_begin(struct arena *arena, const Pb__KeySchema *key, const Pb__Range *range)
 {
     struct page *page = ARENA_NEW(arena, struct page);
     *page = (struct page){
-        .arena = arena, .key = schema->key, .range = range, .result = PB__RANGE_RESULT__INIT};
+        .arena = arena, .key = key, .range = range, .result = PB__RANGE_RESULT__INIT};
     arena_on_free(arena, free_items, &page->items);
     page->readable =
         program_load(arena, from_field(range->filter), PROGRAM_CONDITION, &page->filter) &&

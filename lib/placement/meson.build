@@ -1,0 +1,11 @@
+placement_uses = [partition]
+placement = declare_dependency(
+  link_with: static_library(
+    'placement',
+    files('balance.c', 'catalog.c', 'census.c', 'chores.c', 'coordinator.c', 'dispatch.c',
+          'orders.c', 'petition.c', 'placement.c', 'planner.c', 'reconcile.c',
+          'survey.c', 'tables.c'),
+    dependencies: placement_uses,
+  ),
+  dependencies: placement_uses,
+)

@@ -58,7 +58,7 @@ static void update(struct bench *bench, struct arena *arena)
 
 static void filter_page(struct bench *bench, struct arena *arena)
 {
-    struct page *page = page_begin(arena, bench->table->schema, &bench->filtered);
+    struct page *page = page_begin(arena, bench->table->schema->key, &bench->filtered);
     for (int i = 0; i < PAGE_ITEMS; i++)
         INVARIANT(page_add(page, bench->item));
 }

@@ -143,7 +143,7 @@ static void a_page_ends_at_a_limit_counted_before_the_filter(void **state)
         range.filter = request_bytes(arena, EXPR_FILTER, cases[i].filter, NULL);
         range.projection = request_bytes(arena, EXPR_PROJECTION, cases[i].projection, NULL);
         range.count_only = cases[i].count_only;
-        struct page *page = page_begin(arena, fixture_table(arena, "pk:N")->schema, &range);
+        struct page *page = page_begin(arena, fixture_table(arena, "pk:N")->schema->key, &range);
         for (int n = 1; n <= 3; n++) {
             SCOPED_ARENA(scratch);
             if (!page_add(page, fixture_item(
@@ -182,7 +182,7 @@ static void unknown_formats_are_refused(void **state)
         assert_false(outcome.changes);
         assert_int_equal(outcome.result.failure->type, ERROR_INTERNAL);
         assert_false(evaluate_get(*state, &get, stored, &(Pb__GetResult){0}));
-        struct page *page = page_begin(*state, schema, &range);
+        struct page *page = page_begin(*state, schema->key, &range);
         assert_false(page_add(page, stored));
         assert_false(page_finish(page, &(Pb__RangeResult){0}));
     }

@@ -1,0 +1,80 @@
+#include "node/identity.h"
+
+#include "base/message.h"
+#include "host/file.h"
+
+enum {
+    FORMAT_VERSION = 1
+};
+
+static const char *path_of(struct arena *arena, const struct config *config)
+{
+    return arena_format(arena, "%s/identity", config->data_dir);
+}
+
+static bool has_name(char **names, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* A node that lost its log or store but kept its name would vote as if it had promised nothing. */
+static int check_parts(struct host *host, const struct config *config, bool has_identity,
+                       struct error *error)
+{
+    SCOPED_ARENA(arena);
+    char **names = NULL;
+    size_t count = 0;
+    TRY(directory_list(host, config->data_dir, &arena, &names, &count, error));
+    bool whole = has_identity
+                     ? has_name(names, count, STORE_FOLDER) && has_name(names, count, LOG_FOLDER)
+                     : !has_name(names, count, PEERS_FILE);
+    if (!whole)
+        return error_set(
+            error, ERROR_VALIDATION,
+            "%s has lost some of its files: empty it, and the node rejoins as a new one",
+            config->data_dir);
+    return 0;
+}
+
+int identity_load(struct host *host, const struct config *config, struct arena *arena,
+                  Pb__Identity **identity, struct error *error)
+{
+    TRY(directory_create(host, config->data_dir, error));
+    TRY(directory_lock(host, config->data_dir, error));
+    SCOPED_BUFFER(contents);
+    bool found = false;
+    const char *path = path_of(arena, config);
+    TRY(file_load(host, path, &contents, &found, error));
+    Pb__Identity *loaded =
+        message_unpack(arena, &pb__identity__descriptor, buffer_bytes(&contents));
+    if (!found) {
+        loaded->format_version = FORMAT_VERSION;
+        loaded->zone = (char *)config->zone;
+        while (!loaded->node)
+            host_secure_random(host, &loaded->node, sizeof loaded->node);
+    }
+    if (!loaded || !loaded->format_version || !loaded->node)
+        return error_set(error, ERROR_VALIDATION, "%s is damaged", path);
+    if (loaded->format_version != FORMAT_VERSION)
+        return error_set(error, ERROR_VALIDATION,
+                         "%s has format %u, and this program knows only format %d: upgrade it",
+                         config->data_dir, loaded->format_version, FORMAT_VERSION);
+    if (strcmp(loaded->zone, config->zone) != 0)
+        return error_set(error, ERROR_VALIDATION,
+                         "%s belongs to zone %s, not %s: a node cannot change its zone",
+                         config->data_dir, loaded->zone, config->zone);
+    TRY(check_parts(host, config, found, error));
+    loaded->generation++;
+    *identity = loaded;
+    return 0;
+}
+
+int identity_store(struct host *host, const struct config *config, const Pb__Identity *identity,
+                   struct error *error)
+{
+    SCOPED_ARENA(arena);
+    return file_store(host, path_of(&arena, config), message_pack(&arena, identity), error);
+}

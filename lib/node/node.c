@@ -1,0 +1,149 @@
+/* Puts the roles together. */
+#include "node/node.h"
+
+#include "api/api.h"
+#include "base/memory.h"
+#include "host/file.h"
+#include "node/identity.h"
+#include "router/cluster.h"
+
+/* Followers that lag, and snapshots, may keep this many times `log_bytes`. */
+enum {
+    LOG_LIMIT_FACTOR = 16
+};
+
+#define LOG_CACHE_BYTES (16 * MIB)
+
+struct worker {
+    struct node *node;
+    struct task start;
+    struct placement *placement;
+    struct api *api;
+};
+
+struct node {
+    struct arena arena;
+    const struct config *config;
+    Pb__Node self;
+    struct rpc_options rpc_options;
+    struct placement_options placement_options;
+    struct api_options api_options;
+    struct storage *storage;
+    struct acknowledged *acknowledged;
+    struct http_server *server;
+    struct rpc *rpcs[CONFIG_WORKERS_MAX];
+    struct worker workers[CONFIG_WORKERS_MAX];
+};
+
+static void start_worker(struct task *task)
+{
+    struct worker *worker = CONTAINER_OF(task, struct worker, start);
+    struct node *node = worker->node;
+    struct rpc *rpc = node->rpcs[worker - node->workers];
+    worker->placement = placement_create(rpc, node->storage, &node->placement_options);
+    worker->api = api_create(rpc_loop(rpc), router_create(worker->placement, node->acknowledged),
+                             &node->api_options);
+    rpc_start(rpc);
+}
+
+static void founded(void *owner, const uint64_t founders[ZONE_COUNT], struct flow *flow)
+{
+    struct node *node = owner;
+    placement_found(node->workers[0].placement, founders, flow);
+}
+
+static void serve(void *owner, struct http_request *request)
+{
+    struct node *node = owner;
+    api_handle(node->workers[request->worker].api, request);
+}
+
+static void flush_store(void *kv)
+{
+    kv_flush(kv);
+}
+
+static int open_storage(struct node *node, struct host *host, struct error *error)
+{
+    const struct config *config = node->config;
+    const char *store_path = arena_format(&node->arena, "%s/" STORE_FOLDER, config->data_dir);
+    const char *log_path = arena_format(&node->arena, "%s/" LOG_FOLDER, config->data_dir);
+    TRY(directory_create(host, store_path, error));
+    TRY(directory_create(host, log_path, error));
+    struct kv *kv = NULL;
+    TRY(kv_open(host, store_path, &(struct kv_options){config->cache_bytes, config->memtable_bytes},
+                &kv, error));
+    struct wal_options options = {
+        .segment_bytes = config->log_segment_bytes,
+        .keep_bytes = config->log_bytes,
+        .limit_bytes = config->log_bytes * LOG_LIMIT_FACTOR,
+        .cache_bytes = MIN(LOG_CACHE_BYTES, config->log_bytes / 4),
+        .writers = host_worker_count(host),
+        .flush = flush_store,
+        .context = kv,
+    };
+    struct wal *wal = NULL;
+    TRY(wal_open(host, log_path, &options, &wal, error));
+    return storage_open(kv, wal, &node->storage, error);
+}
+
+static void set_options(struct node *node, const Pb__Identity *identity, unsigned workers)
+{
+    const struct config *config = node->config;
+    Pb__Node *self = &node->self;
+    pb__node__init(self);
+    self->id = identity->node;
+    self->generation = identity->generation;
+    self->name = (char *)config->name;
+    self->zone = (char *)config->zone;
+    self->address = (char *)config->peer_advertise;
+    self->workers = workers;
+    self->routes = (config->roles & ROLE_ROUTER) != 0;
+    self->stores = (config->roles & ROLE_STORAGE) != 0;
+    node->rpc_options = (struct rpc_options){
+        .self = self,
+        .listen = config->peer_listen,
+        .secret = config->cluster_secret,
+        .seeds = config->seeds,
+        .seed_count = config->seed_count,
+        .directory_path = arena_format(&node->arena, "%s/" PEERS_FILE, config->data_dir),
+        .founded = founded,
+        .owner = node,
+    };
+    node->placement_options = (struct placement_options){
+        config->initial_partitions, config->split_bytes,   config->split_read_units,
+        config->split_write_units,  config->split_after_s, config->repair_after_s,
+    };
+    node->api_options = (struct api_options){
+        config->auth == AUTH_SIGV4, {config->access_key, config->secret_key, config->region}};
+}
+
+int node_start(struct host *host, const struct config *config, struct node **node,
+               struct error *error)
+{
+    struct node *started = NEW(struct node);
+    started->config = config;
+    Pb__Identity *identity = NULL;
+    TRY(identity_load(host, config, &started->arena, &identity, error));
+    TRY(open_storage(started, host, error));
+    TRY(identity_store(host, config, identity, error));
+    set_options(started, identity, host_worker_count(host));
+    started->acknowledged = acknowledged_create();
+    for (unsigned i = 0; i < host_worker_count(host); i++) {
+        started->workers[i].node = started;
+        loop_post(host_loop(host, i), &started->workers[i].start, start_worker);
+    }
+    TRY(rpc_open(host, &started->rpc_options, started->rpcs, error));
+    if (started->self.routes)
+        TRY(http_server_open(host, config->listen, serve, started, &started->server, error));
+    host_log(host, SEVERITY_INFO,
+             "node " NODE_ID_FORMAT " in zone %s has started, with %zu replicas", identity->node,
+             config->zone, started->storage->state_count);
+    *node = started;
+    return 0;
+}
+
+struct placement *node_placement(const struct node *node, unsigned worker)
+{
+    return node->workers[worker].placement;
+}

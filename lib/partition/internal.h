@@ -1,0 +1,141 @@
+/* What the files that run replicas share. */
+#pragma once
+
+#include "host/offload.h"
+#include "partition/replicas.h"
+
+struct replicas {
+    struct loop *loop;
+    struct rpc *rpc;
+    struct consensus *consensus;
+    struct storage *storage;
+    const struct replicas_handlers *handlers;
+    void *owner;
+    struct map all;
+    struct kv_batch *batch; /* for the loop's own writes */
+    uint64_t incarnation;   /* random */
+    uint64_t hash_seed;
+    size_t write_bytes; /* held by writes that are not yet answered */
+    size_t reads_off_loop;
+
+    unsigned snapshots_out;
+    uint64_t snapshot_pace_ms; /* nothing more is sent before this */
+    struct map intakes;        /* by partition */
+    struct remover *remover;
+};
+
+/* Capacity units in the current second and in the one before. */
+struct meter {
+    uint64_t second;
+    uint64_t current, previous;
+};
+
+/* A leader's writes. All is empty outside a reign. */
+struct writes {
+    uint64_t term;
+    struct map latest; /* by key hash: the write that loads or last changed that item */
+    struct list loading;
+    struct list open; /* evaluated, for the next entry */
+    size_t open_bytes;
+    struct list proposed;
+    struct list proposals;
+    uint64_t last_index; /* of the latest entry with writes */
+    struct map fences;   /* by router: the last of its ids that will never be taken */
+    struct task seal;
+
+    /* While a split is prepared: what writes have added from its key on, since it began to count.
+     */
+    struct bytes split_key;
+    int64_t split_count_change, split_bytes_change;
+    bool split_proposed;
+    bool drop_proposed;
+};
+
+struct replica {
+    struct replicas *replicas;
+    Pb__ReplicaState *state;
+    struct group *group;
+    bool installing;           /* a snapshot; the group is stopped */
+    struct transfer *transfer; /* of a snapshot, to another member */
+    struct writes writes;
+
+    uint64_t active_ms;
+    struct meter read_halves, write_units;
+    struct errand *search; /* for a middle */
+    struct errand *split;
+    struct samples *samples;
+};
+
+/* A request, from its arrival until its answer. It lives in its own arena. */
+struct visit {
+    struct arena arena;
+    struct replicas *replicas;
+    uint64_t partition;
+    struct rpc_sender sender;
+    const Pb__PartitionRequest *request;
+    Pb__PartitionAnswer answer;
+};
+
+/* replicas.c */
+/* Takes an owned state whose range is reserved and whose rows are in the store. */
+struct replica *replica_open(struct replicas *replicas, Pb__ReplicaState *state);
+void replica_start(struct replica *replica);
+void replica_stop(struct replica *replica);
+/* A short step after a split was applied: has the child's worker start it. */
+void split_announce(struct replica *parent, const Pb__ReplicaState *child);
+
+/* visit.c */
+void visit_receive(void *replicas, const struct rpc_message *message);
+/* The replica, unless it is gone or stopped. */
+struct replica *visit_replica(const struct visit *visit);
+/* The replica if it holds `key`, or the keys just below it if `below`; else NULL, with the answer's
+ * status set. */
+struct replica *visit_holder(struct visit *visit, struct bytes key, bool below);
+/* Sends the answer, with what the replica knows of its leader, and frees the visit. */
+void visit_answer(struct visit *visit);
+void visit_end(struct visit *visit, Pb__PartitionAnswer__Status status);
+
+/* write.c */
+void write_start(struct visit *visit);
+void writes_applied(struct replica *replica);
+/* Answers all that waits, and begins the reign of `term` unless that is 0. */
+void writes_restart(struct replica *replica, uint64_t term);
+/* Proposes the writes that have been evaluated. */
+void writes_seal(struct replica *replica);
+/* No write with this id, or an earlier one of its router, is taken in this term from now on. */
+void writes_fence(struct replica *replica, struct bytes id);
+/* Starts to sum the changes from `key` on that are not yet applied; an empty key stops it. */
+void writes_watch_split(struct replica *replica, struct bytes key);
+
+enum {
+    WRITE_ID_SIZE = 16
+};
+
+/* fate.c, read.c, command.c, middle.c, split.c, reconfigure.c */
+void fate_start(struct visit *visit);
+void read_start(struct visit *visit);
+void command_start(struct visit *visit);
+void middle_start(struct visit *visit);
+void split_start(struct visit *visit);
+void split_adopt(struct replicas *replicas, const Pb__ReplicaState *child);
+void reconfigure_start(struct visit *visit);
+
+/* A command that may outlast its call. A repeat of it takes over the right to the answer. */
+struct errand {
+    struct flow flow;
+    struct visit *visit;
+};
+
+/* Returns false, having ended `visit`, if `running` is an errand. */
+bool errand_is_vacant(struct errand *running, struct visit *visit);
+
+/* load.c */
+/* Counts a request for `key`, in half read units or in write units. */
+void load_count(struct replica *replica, struct meter *meter, uint64_t amount, struct bytes key);
+void load_report(void *replicas, const struct rpc_message *message);
+
+/* snapshot_send.c, snapshot_receive.c, removal.c */
+void snapshot_send(struct replica *replica, uint64_t to_replica, uint64_t to_node);
+void snapshot_receive(void *replicas, const struct rpc_message *message);
+/* Takes the state and its stopped group. */
+void removal_add(struct replicas *replicas, Pb__ReplicaState *state, struct group *group);

@@ -1,0 +1,64 @@
+/* What each replica serves, and the reports that tell others of it. */
+#include "partition/internal.h"
+
+#include "partition/heat.h"
+
+enum {
+    SECOND_MS = 1000,
+    /* A meter takes this long to show that the requests have stopped. */
+    SETTLE_MS = 2 * SECOND_MS,
+};
+
+static void meter_advance(struct meter *meter, uint64_t now_ms)
+{
+    uint64_t second = now_ms / SECOND_MS;
+    if (second != meter->second)
+        *meter = (struct meter){second, 0, second == meter->second + 1 ? meter->current : 0};
+}
+
+static uint64_t meter_rate(struct meter *meter, uint64_t now_ms)
+{
+    meter_advance(meter, now_ms);
+    return meter->previous;
+}
+
+void load_count(struct replica *replica, struct meter *meter, uint64_t amount, struct bytes key)
+{
+    struct loop *loop = replica->replicas->loop;
+    replica->active_ms = loop->now_ms;
+    meter_advance(meter, loop->now_ms);
+    meter->current += amount;
+    if (replica->samples)
+        samples_offer(replica->samples, key, &loop->random);
+}
+
+static Pb__ReplicaReport *report_on(struct arena *arena, struct replica *replica, uint64_t now_ms)
+{
+    Pb__ReplicaReport *report = message_new(arena, &pb__replica_report__descriptor);
+    report->partition = replica->state->partition;
+    report->leads = replica->writes.term != 0;
+    report->term = group_term(replica->group);
+    report->progress = replica->state->progress;
+    report->read_units = meter_rate(&replica->read_halves, now_ms) / 2;
+    report->write_units = meter_rate(&replica->write_units, now_ms);
+    return report;
+}
+
+void load_report(void *owner, const struct rpc_message *message)
+{
+    struct replicas *replicas = owner;
+    SCOPED_ARENA(arena);
+    const Pb__ReportRequest *request =
+        message_unpack(&arena, &pb__report_request__descriptor, message->payload);
+    if (!request)
+        return;
+    uint64_t since_ms = request->incarnation == replicas->incarnation ? request->since_ms : 0;
+    Pb__Report report = PB__REPORT__INIT;
+    report.incarnation = replicas->incarnation;
+    report.now_ms = replicas->loop->now_ms;
+    report.replicas = arena_take(&arena, replicas->all.count * sizeof(Pb__ReplicaReport *));
+    MAP_EACH (replica, &replicas->all, struct replica)
+        if (replica->active_ms + SETTLE_MS >= since_ms)
+            report.replicas[report.n_replicas++] = report_on(&arena, replica, report.now_ms);
+    rpc_answer(replicas->rpc, message->sender, &report);
+}

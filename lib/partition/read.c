@@ -1,0 +1,206 @@
+/* Gets and pages, on any replica. A read runs on the loop as far as memory takes it, and otherwise
+ * on another thread, in a view of the store that is taken in the same turn as the check of its
+ * range. */
+#include "partition/internal.h"
+
+#include "item/capacity.h"
+#include "partition/evaluate.h"
+
+enum {
+    MAX_READS_OFF_LOOP = 256
+};
+
+#define LOOP_SCAN_BYTES (128 * KIB)
+
+struct read {
+    struct flow flow;
+    struct visit *visit;
+    struct confirmation confirmation;
+    struct flow_job job;
+    struct kv_view *view;
+
+    Pb__GetResult got;
+
+    struct page *page;
+    Pb__KeySchema key_schema; /* the replica's, until the read leaves the loop and takes a copy */
+    struct range rest;        /* of the range, in this partition */
+    struct buffer last_key;
+    size_t loop_bytes;
+    bool paused; /* to leave the loop */
+    Pb__RangeResult paged;
+};
+
+enum {
+    READ_CONFIRM,
+    READ_MEMORY,
+    READ_COUNT
+};
+
+/* Where the read starts; a page in reverse starts just below this. */
+static struct bytes first_key(const Pb__PartitionRequest *request)
+{
+    if (request->get)
+        return from_field(request->get->key);
+    return from_field(request->range->reverse ? request->range->end : request->range->start);
+}
+
+static struct replica *holder(struct visit *visit)
+{
+    const Pb__PartitionRequest *request = visit->request;
+    return visit_holder(visit, first_key(request), !request->get && request->range->reverse);
+}
+
+static int read_confirm(struct flow *flow)
+{
+    struct read *read = CONTAINER_OF(flow, struct read, flow);
+    const Pb__PartitionRequest *request = read->visit->request;
+    struct replica *replica = holder(read->visit);
+    if (!replica)
+        return FLOW_DONE;
+    /* A replica that is far behind serves eventual reads only when nobody can do better. */
+    read->confirmation.confirmed =
+        !request->consistent && replica->state->progress->applied_index >= request->index &&
+        (group_is_current(replica->group) || !group_has_quorum(replica->group));
+    if (!read->confirmation.confirmed)
+        group_confirm(replica->group, &read->confirmation, flow);
+    return READ_MEMORY;
+}
+
+static bool get_item(struct read *read, enum kv_reach reach)
+{
+    struct visit *visit = read->visit;
+    struct bytes stored = NO_BYTES;
+    if (kv_get(visit->replicas->storage->kv, read->view, reach,
+               from_field(visit->request->get->key), &visit->arena, &stored) == KV_WOULD_BLOCK)
+        return false;
+    if (!evaluate_get(&visit->arena, visit->request->get, stored, &read->got))
+        visit->answer.status = PB__PARTITION_ANSWER__STATUS__UNREADABLE;
+    visit->answer.get = &read->got;
+    return true;
+}
+
+static bool add_to_page(void *context, struct bytes key, struct bytes value)
+{
+    struct read *read = context;
+    if (!page_add(read->page, value))
+        return false;
+    if (read->view)
+        return true;
+    buffer_set(&read->last_key, key);
+    read->loop_bytes += key.size + value.size;
+    read->paused = read->loop_bytes >= LOOP_SCAN_BYTES;
+    return !read->paused;
+}
+
+static bool fill_page(struct read *read, enum kv_reach reach)
+{
+    struct visit *visit = read->visit;
+    bool reverse = visit->request->range->reverse;
+    read->paused = false;
+    if (kv_scan(visit->replicas->storage->kv,
+                &(struct kv_scan){read->view, reach, read->rest, reverse, add_to_page, read}) ==
+            KV_OK &&
+        !read->paused) {
+        if (!page_finish(read->page, &read->paged))
+            visit->answer.status = PB__PARTITION_ANSWER__STATUS__UNREADABLE;
+        visit->answer.range = &read->paged;
+        return true;
+    }
+    if (read->last_key.size && reverse) {
+        read->rest.end = buffer_bytes(&read->last_key);
+    } else if (read->last_key.size) {
+        buffer_add_byte(&read->last_key, 0);
+        read->rest.start = buffer_bytes(&read->last_key);
+    }
+    return false;
+}
+
+static void begin_page(struct read *read, const Pb__ReplicaState *state)
+{
+    struct visit *visit = read->visit;
+    const Pb__Range *range = visit->request->range;
+    struct range wanted = {from_field(range->start), from_field(range->end)};
+    struct range own = state_range(state);
+    read->rest = wanted;
+    if (bytes_compare(own.start, wanted.start) > 0)
+        visit->answer.key = to_field(read->rest.start = arena_copy(&visit->arena, own.start));
+    if (bytes_compare(own.end, wanted.end) < 0)
+        visit->answer.key = to_field(read->rest.end = arena_copy(&visit->arena, own.end));
+    read->key_schema = *state->schema->key;
+    read->page = page_begin(&visit->arena, &read->key_schema, range);
+}
+
+static bool read_store(struct read *read, enum kv_reach reach)
+{
+    return read->visit->request->get ? get_item(read, reach) : fill_page(read, reach);
+}
+
+static void read_work(struct job *job)
+{
+    read_store(CONTAINER_OF(job, struct read, job.job), KV_DISK);
+}
+
+static int read_memory(struct flow *flow)
+{
+    struct read *read = CONTAINER_OF(flow, struct read, flow);
+    struct visit *visit = read->visit;
+    struct replicas *replicas = visit->replicas;
+    const struct replica *replica = holder(visit);
+    if (!replica)
+        return FLOW_DONE;
+    if (!read->confirmation.confirmed) {
+        visit->answer.status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
+        return FLOW_DONE;
+    }
+    if (!visit->request->get)
+        begin_page(read, replica->state);
+    if (read_store(read, KV_MEMORY))
+        return READ_COUNT;
+    if (replicas->reads_off_loop >= MAX_READS_OFF_LOOP) {
+        visit->answer.status = PB__PARTITION_ANSWER__STATUS__OVERLOADED;
+        return FLOW_DONE;
+    }
+    if (read->page)
+        read->key_schema = *(Pb__KeySchema *)message_copy(&visit->arena, &read->key_schema);
+    replicas->reads_off_loop++;
+    read->view = kv_view_take(replicas->storage->kv);
+    flow_offload(flow, LANE_READ, &read->job, read_work);
+    return READ_COUNT;
+}
+
+static int read_count(struct flow *flow)
+{
+    struct read *read = CONTAINER_OF(flow, struct read, flow);
+    const Pb__PartitionRequest *request = read->visit->request;
+    struct replica *replica = visit_replica(read->visit);
+    size_t bytes = request->get ? read->got.item_bytes : read->paged.scanned_bytes;
+    if (replica)
+        load_count(replica, &replica->read_halves, capacity_read_halves(bytes, request->consistent),
+                   first_key(request));
+    return FLOW_DONE;
+}
+
+static const struct flow_step read_steps[] = {
+    [READ_CONFIRM] = {"confirm", read_confirm, BIT(READ_MEMORY) | BIT(FLOW_DONE)},
+    [READ_MEMORY] = {"memory", read_memory, BIT(READ_COUNT) | BIT(FLOW_DONE)},
+    [READ_COUNT] = {"count", read_count, BIT(FLOW_DONE)},
+};
+
+static void read_done(struct flow *flow)
+{
+    struct read *read = CONTAINER_OF(flow, struct read, flow);
+    struct replicas *replicas = read->visit->replicas;
+    if (read->view) {
+        kv_view_release(replicas->storage->kv, read->view);
+        replicas->reads_off_loop--;
+    }
+    buffer_free(&read->last_key);
+    visit_answer(read->visit);
+}
+
+void read_start(struct visit *visit)
+{
+    struct read *read = ARENA_NEW(&visit->arena, struct read);
+    read->visit = visit;
+    flow_start(&read->flow, visit->replicas->loop, read_steps, read_done);
+}

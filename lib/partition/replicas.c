@@ -1,0 +1,181 @@
+/* Replicas as state machines: starting and stopping them, and applying their logs. */
+#include "partition/internal.h"
+
+#include "base/memory.h"
+
+static bool apply(void *owner, uint64_t index, const struct wal_entry *entry)
+{
+    struct replica *replica = owner;
+    struct replicas *replicas = replica->replicas;
+    SCOPED_ARENA(arena);
+    struct transition transition;
+    state_apply(&arena, replicas->batch, replica->state, index, entry, &transition);
+    if (kv_write(replicas->storage->kv, replicas->batch, KV_MEMORY) != KV_OK)
+        return false;
+    if (transition.child)
+        split_announce(replica, transition.child);
+    state_advance(&replica->state, &transition);
+    replica->active_ms = replicas->loop->now_ms;
+    writes_applied(replica);
+    return true;
+}
+
+static void set_reign(struct replica *replica, uint64_t term)
+{
+    struct replicas *replicas = replica->replicas;
+    if (replica->writes.term == term)
+        return;
+    writes_restart(replica, term);
+    replica->active_ms = replicas->loop->now_ms;
+    replicas->handlers->reign_changed(replicas->owner, replica->state->partition);
+}
+
+static void reign_changed(void *owner)
+{
+    struct replica *replica = owner;
+    set_reign(replica, group_reign(replica->group));
+}
+
+static void needs_snapshot(void *owner, uint64_t replica, uint64_t node)
+{
+    snapshot_send(owner, replica, node);
+}
+
+static const struct group_handlers group_handlers = {apply, reign_changed, needs_snapshot};
+
+struct replica *replica_open(struct replicas *replicas, Pb__ReplicaState *state)
+{
+    struct replica *replica = NEW(struct replica);
+    replica->replicas = replicas;
+    replica->state = state;
+    replica->group = group_open(replicas->consensus, state->partition, &group_handlers, replica);
+    map_put(&replicas->all, state->partition, replica);
+    return replica;
+}
+
+void replica_start(struct replica *replica)
+{
+    const Pb__ReplicaState *state = replica->state;
+    replica->active_ms = replica->replicas->loop->now_ms;
+    group_start(replica->group, &(struct group_state){
+                                    .replica = state->replica,
+                                    .applied_index = state->progress->applied_index,
+                                    .applied_term = state->progress->applied_term,
+                                    .lowest_term = state->lowest_term,
+                                    .membership = state->membership,
+                                    .membership_index = state->membership_index,
+                                });
+}
+
+void replica_stop(struct replica *replica)
+{
+    group_stop(replica->group);
+    set_reign(replica, 0);
+}
+
+bool replica_remove(struct replica *replica)
+{
+    if (replica->installing)
+        return false;
+    replica_stop(replica);
+    map_remove(&replica->replicas->all, replica->state->partition);
+    removal_add(replica->replicas, replica->state, replica->group);
+    memory_free(replica);
+    return true;
+}
+
+struct replica *replicas_found(struct replicas *replicas, uint64_t partition, struct range range,
+                               const Pb__Schema *schema, const Pb__Membership *membership)
+{
+    if (!storage_reserve(replicas->storage, range))
+        return NULL;
+    Pb__Progress progress = PB__PROGRESS__INIT;
+    progress.applied_index = progress.applied_term = 1;
+    Pb__ReplicaState state = PB__REPLICA_STATE__INIT;
+    state.partition = partition;
+    state.start = to_field(range.start);
+    state.end = to_field(range.end);
+    state.schema = (Pb__Schema *)schema;
+    state.membership = (Pb__Membership *)membership;
+    state.membership_index = 1;
+    state.progress = &progress;
+    Pb__Entry entry = PB__ENTRY__INIT;
+    entry.found = &state;
+    SCOPED_ARENA(arena);
+    struct bytes command = message_pack(&arena, &entry);
+
+    state.replica = membership_find(membership, rpc_self(replicas->rpc))->replica;
+    state_put(replicas->batch, &state);
+    if (kv_write(replicas->storage->kv, replicas->batch, KV_MEMORY) != KV_OK) {
+        storage_release(replicas->storage, range);
+        return NULL;
+    }
+    struct replica *replica = replica_open(replicas, message_copy_owned(&state));
+    group_found(replica->group, state.replica, command);
+    replica_start(replica);
+    return replica;
+}
+
+struct replicas *replicas_create(struct rpc *rpc, struct storage *storage,
+                                 const struct replicas_handlers *handlers, void *owner)
+{
+    struct replicas *replicas = NEW(struct replicas);
+    replicas->loop = rpc_loop(rpc);
+    replicas->rpc = rpc;
+    replicas->consensus = consensus_create(rpc, storage->wal);
+    replicas->storage = storage;
+    replicas->handlers = handlers;
+    replicas->owner = owner;
+    replicas->batch = kv_batch_create();
+    replicas->incarnation = random_next(&replicas->loop->random);
+    replicas->hash_seed = random_next(&replicas->loop->random);
+    rpc_handle(rpc, RPC_PARTITION, visit_receive, replicas);
+    rpc_handle(rpc, RPC_SNAPSHOT, snapshot_receive, replicas);
+    rpc_handle(rpc, RPC_REPORT, load_report, replicas);
+    for (size_t i = 0; i < storage->state_count; i++) {
+        if (rpc_worker_of(rpc, storage->partitions[i]) != rpc_worker(rpc))
+            continue;
+        struct replica *replica = replica_open(replicas, storage->states[i]);
+        if (replica->state->removed)
+            replica_remove(replica);
+        else
+            replica_start(replica);
+    }
+    return replicas;
+}
+
+struct consensus *replicas_consensus(const struct replicas *replicas)
+{
+    return replicas->consensus;
+}
+
+struct kv *replicas_kv(const struct replicas *replicas)
+{
+    return replicas->storage->kv;
+}
+
+const struct map *replicas_all(const struct replicas *replicas)
+{
+    return &replicas->all;
+}
+
+struct replica *replicas_find(const struct replicas *replicas, uint64_t partition)
+{
+    return map_get(&replicas->all, partition);
+}
+
+const Pb__ReplicaState *replica_state(const struct replica *replica)
+{
+    return replica->state;
+}
+
+struct group *replica_group(const struct replica *replica)
+{
+    return replica->group;
+}
+
+void replica_hand_over(struct replica *replica, uint64_t node)
+{
+    writes_seal(replica);
+    group_hand_over(replica->group, node);
+}

@@ -1,0 +1,57 @@
+/* A worker's replicas. They answer routers and the coordinator by themselves; this is what the rest
+ * of their own node may do with them.
+ *
+ * Lifetime: a replica can go whenever the loop turns, so keep its partition's id, not the pointer.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "consensus/consensus.h"
+#include "partition/state.h"
+
+struct replicas;
+struct replica;
+
+struct replicas_handlers {
+    /* Whether this node is meant to have that replica, so that a snapshot of it may be taken in. */
+    bool (*is_assigned)(void *owner, uint64_t partition, uint64_t replica);
+    /* A split or a snapshot has made a replica. */
+    void (*added)(void *owner, struct replica *replica);
+    /* group_reign has changed. */
+    void (*reign_changed)(void *owner, uint64_t partition);
+};
+
+/* Starts this worker's share of what `storage` has recovered. */
+struct replicas *replicas_create(struct rpc *rpc, struct storage *storage,
+                                 const struct replicas_handlers *handlers, void *owner);
+struct consensus *replicas_consensus(const struct replicas *replicas);
+struct kv *replicas_kv(const struct replicas *replicas);
+/* Of `struct replica`, by partition. */
+const struct map *replicas_all(const struct replicas *replicas);
+struct replica *replicas_find(const struct replicas *replicas, uint64_t partition);
+
+/* Creates this node's replica of a new, empty partition; NULL if that is not possible now. The
+ * caller makes sure that the replica has never existed here, or it would forget its votes. */
+struct replica *replicas_found(struct replicas *replicas, uint64_t partition, struct range range,
+                               const Pb__Schema *schema, const Pb__Membership *membership);
+/* Takes it out of service now, and deletes its rows and log in the background. Returns false, and
+ * does nothing, while a snapshot is being installed in it. */
+bool replica_remove(struct replica *replica);
+
+const Pb__ReplicaState *replica_state(const struct replica *replica);
+struct group *replica_group(const struct replica *replica);
+/* If it leads, has the replica on `node` take over. */
+void replica_hand_over(struct replica *replica, uint64_t node);
+
+struct proposal {
+    bool applied; /* if not, the entry may or may not commit */
+    uint64_t index;
+
+    struct list_node node;
+    struct flow *flow;
+};
+
+/* Proposes an entry after all writes taken so far, and holds `flow` until it has been applied here
+ * or the reign is over. */
+void replica_propose(struct replica *replica, const Pb__Entry *entry, struct proposal *proposal,
+                     struct flow *flow);

@@ -1,0 +1,81 @@
+/* Requests to a partition: their arrival, the checks that they share, and their answer. */
+#include "partition/internal.h"
+
+static void dispatch(struct visit *visit)
+{
+    const Pb__PartitionRequest *request = visit->request;
+    bool has_id = request->id.len == WRITE_ID_SIZE;
+    if (request->get || request->range) {
+        read_start(visit);
+    } else if (request->write && has_id) {
+        write_start(visit);
+    } else if (request->resolves && has_id) {
+        fate_start(visit);
+    } else if (request->command) {
+        command_start(visit);
+    } else {
+        if (request->child && visit->sender.node == rpc_self(visit->replicas->rpc))
+            split_adopt(visit->replicas, request->child);
+        arena_free(&visit->arena);
+    }
+}
+
+void visit_receive(void *replicas, const struct rpc_message *message)
+{
+    struct arena arena = {0};
+    struct visit *visit = arena_take(&arena, sizeof *visit);
+    const Pb__PartitionRequest *request =
+        message_unpack(&arena, &pb__partition_request__descriptor, message->payload);
+    *visit = (struct visit){arena,           replicas, message->group,
+                            message->sender, request,  PB__PARTITION_ANSWER__INIT};
+    if (request)
+        dispatch(visit);
+    else
+        arena_free(&visit->arena);
+}
+
+struct replica *visit_replica(const struct visit *visit)
+{
+    struct replica *replica = replicas_find(visit->replicas, visit->partition);
+    return replica && !replica->installing ? replica : NULL;
+}
+
+struct replica *visit_holder(struct visit *visit, struct bytes key, bool below)
+{
+    struct replica *replica = visit_replica(visit);
+    Pb__PartitionAnswer *answer = &visit->answer;
+    if (!replica) {
+        answer->status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
+        return NULL;
+    }
+    if (replica->state->dropped) {
+        answer->status = PB__PARTITION_ANSWER__STATUS__DROPPED;
+        return NULL;
+    }
+    struct range range = state_range(replica->state);
+    bool starts_before = bytes_compare(range.start, key) < (below ? 0 : 1);
+    if (starts_before && bytes_compare(key, range.end) < (below ? 1 : 0))
+        return replica;
+    answer->status = PB__PARTITION_ANSWER__STATUS__SPLIT_OFF;
+    answer->key = replica->state->end;
+    answer->child = starts_before ? replica->state->last_child : 0;
+    return NULL;
+}
+
+void visit_answer(struct visit *visit)
+{
+    const struct replica *replica = visit_replica(visit);
+    if (replica) {
+        visit->answer.leader = group_leader(replica->group);
+        visit->answer.term = group_term(replica->group);
+        visit->answer.index = replica->state->progress->applied_index;
+    }
+    rpc_answer(visit->replicas->rpc, visit->sender, &visit->answer);
+    arena_free(&visit->arena);
+}
+
+void visit_end(struct visit *visit, Pb__PartitionAnswer__Status status)
+{
+    visit->answer.status = status;
+    visit_answer(visit);
+}

@@ -1,0 +1,27 @@
+/* Reads a range of any size as it was at one moment, off the loop, a bounded piece at a time. */
+#pragma once
+
+#include "base/buffer.h"
+#include "host/offload.h"
+#include "store/kv.h"
+
+struct walk {
+    /* Runs on another thread. Returns false to end the walk. */
+    bool (*visit)(struct walk *walk, struct bytes key, struct bytes value);
+    bool ended;
+
+    struct kv *kv;
+    struct kv_view *view;
+    struct buffer next, end;
+    size_t bytes; /* visited by the latest step */
+    size_t byte_limit;
+    struct flow_job job;
+};
+
+/* Takes the view now. */
+void walk_begin(struct walk *walk, struct kv *kv, struct range range,
+                bool (*visit)(struct walk *, struct bytes, struct bytes));
+/* Holds `flow` while about `bytes` more are visited. */
+void walk_step(struct walk *walk, size_t bytes, struct flow *flow);
+/* Also for a zeroed walk. */
+void walk_end(struct walk *walk);

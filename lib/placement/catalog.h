@@ -1,0 +1,122 @@
+/* The catalog in memory: tables, partitions and the states of nodes.
+ *
+ * It is stored as rows in a partition like any other. The coordinator holds the true copy, and each
+ * worker one that follows it; all change through catalog_apply alone.
+ *
+ * Lifetime: what a lookup returns is valid until the return to the loop. Only tables can be held.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "base/message.h"
+#include "catalog.pb-c.h"
+#include "consensus/consensus.h"
+
+enum {
+    CATALOG_PARTITION = 0,
+    CATALOG_TABLE = 1, /* 0 holds each node's own records of its replicas */
+};
+
+struct table {
+    Pb__Table *definition;
+    unsigned references;
+};
+
+/* Who was last known to lead. */
+struct hint {
+    uint64_t leader;
+    uint64_t term;
+    uint64_t index; /* committed */
+};
+
+/* What one replica last reported. */
+struct usage {
+    uint64_t node;
+    bool leads;
+    uint64_t term;
+    uint64_t applied_index;
+    uint64_t item_count, item_bytes;
+    uint64_t read_units, write_units;
+};
+
+struct partition {
+    Pb__PartitionRecord *record;
+
+    /* The rest is each copy's own knowledge, and is not stored. */
+    struct hint hint;
+    struct usage *usage; /* NULL, or MAX_MEMBERS of them */
+    /* The coordinator's. */
+    bool dropped;
+    uint64_t hot_since_ms;   /* 0 if it is not hot */
+    uint64_t quiet_until_ms; /* no search for a middle before this */
+    uint64_t split_ms;       /* when it last split */
+};
+
+/* A table's partitions in the order of their keys, without the unborn. */
+struct layout {
+    struct partition **partitions;
+    size_t count;
+};
+
+/* A zeroed struct is an empty catalog, of version 0. */
+struct catalog {
+    uint64_t version;
+    uint64_t next_table, next_partition, last_deletion;
+    struct map tables;     /* by id */
+    struct table **sorted; /* by name */
+    struct map partitions; /* by id */
+    struct map layouts;    /* by table */
+    struct map nodes;      /* of Pb__NodeRecord */
+};
+
+/* Puts the row, or deletes it if the value is empty. Returns the partition that it is about, or
+ * UINT64_MAX. */
+uint64_t catalog_apply(struct catalog *catalog, struct bytes key, struct bytes value);
+void catalog_free(struct catalog *catalog);
+
+/* Rows that are being gathered. */
+struct rows {
+    struct arena *arena;
+    Pb__Row **rows;
+    size_t count, capacity;
+};
+
+void rows_add(struct rows *rows, struct bytes key, struct bytes value);
+void rows_put_head(struct rows *rows, const struct catalog *catalog);
+void rows_put_table(struct rows *rows, const Pb__Table *table);
+void rows_put_partition(struct rows *rows, const Pb__PartitionRecord *record);
+void rows_put_node(struct rows *rows, const Pb__NodeRecord *record);
+/* With all its partitions. */
+void rows_delete_table(struct rows *rows, const struct catalog *catalog, uint64_t table);
+void rows_put_catalog(struct rows *rows, const struct catalog *catalog);
+
+struct table *catalog_table_named(const struct catalog *catalog, const char *name);
+/* The place in `sorted` of the first name after `name`. */
+size_t catalog_place_after(const struct catalog *catalog, const char *name);
+/* Keeps the definition for as long as `arena`. */
+const Pb__Table *table_hold(struct table *table, struct arena *arena);
+/* NULL if there is no such table. */
+const Pb__Table *catalog_table(const struct catalog *catalog, uint64_t id);
+
+/* The partition that holds `key`, or the keys just below it; NULL if the table is gone. */
+struct partition *catalog_locate(const struct catalog *catalog, uint64_t table, struct bytes key,
+                                 bool below);
+Pb__NodeRecord__State catalog_node_state(const struct catalog *catalog, uint64_t node);
+
+/* Whether the node has or is getting any replica. */
+bool catalog_uses_node(const struct catalog *catalog, uint64_t node);
+
+static inline struct range record_range(const Pb__PartitionRecord *record)
+{
+    return (struct range){from_field(record->start), from_field(record->end)};
+}
+
+/* The members that the partition has once its operation is done. */
+static inline const Pb__Membership *record_future(const Pb__PartitionRecord *record)
+{
+    return record->goal ? record->goal : record->members;
+}
+
+/* The nodes that have or are getting a replica. */
+size_t record_nodes(const Pb__PartitionRecord *record, uint64_t nodes[MAX_MEMBERS]);
+bool record_has_node(const Pb__PartitionRecord *record, uint64_t node);

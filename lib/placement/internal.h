@@ -1,0 +1,37 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "placement/placement.h"
+
+struct placement {
+    struct loop *loop;
+    struct rpc *rpc;
+    struct replicas *replicas;
+    const struct placement_options *options;
+    struct catalog catalog;
+    uint64_t coordinator; /* the node that was last known to be it */
+
+    struct flow watch;
+    struct arena watch_arena;
+    struct consultation watching;
+    struct timer review;
+    unsigned hand_overs; /* in this review */
+
+    struct flow founding;
+    struct flow *founding_waiter;
+    uint64_t founders[ZONE_COUNT];
+    struct sync_wait founding_sync;
+
+    struct reign *reign; /* while this worker is the coordinator */
+};
+
+/* reconcile.c */
+void reconcile_partition(struct placement *placement, uint64_t id);
+/* Looks at everything now, and again every second. */
+void reconcile_all(struct placement *placement);
+bool reconcile_is_assigned(void *placement, uint64_t partition, uint64_t replica);
+void reconcile_added(void *placement, struct replica *replica);
+
+/* coordinator.c, petition.c */
+void coordinator_reign_changed(void *placement, uint64_t partition);
+void petition_receive(void *placement, const struct rpc_message *message);

@@ -1,0 +1,216 @@
+/* Serves requests to the coordinator. One that reads is answered after proof that we still lead;
+ * one that changes the catalog, after every worker that is up has the change. */
+#include "placement/coordinator.h"
+
+#include <stdio.h>
+
+enum {
+    WATCH_MS = 2000,
+    COMPLETE_MS = 8000,
+    PUBLISH_MS = 1000,
+};
+
+static void answer_watch(struct petition *petition);
+
+static const struct service {
+    void (*read)(struct petition *petition);
+    decision *decide;
+    bool (*is_complete)(struct petition *petition); /* for work that follows the decision */
+} services[] = {
+    [PB__COORDINATOR_REQUEST__KIND__WATCH] = {.read = answer_watch},
+    [PB__COORDINATOR_REQUEST__KIND__LIST_TABLES] = {.read = tables_list},
+    [PB__COORDINATOR_REQUEST__KIND__DESCRIBE_TABLE] = {.read = tables_describe},
+    [PB__COORDINATOR_REQUEST__KIND__CREATE_TABLE] = {.decide = tables_create},
+    [PB__COORDINATOR_REQUEST__KIND__DELETE_TABLE] = {NULL, tables_delete, tables_is_deleted},
+    [PB__COORDINATOR_REQUEST__KIND__SPLIT] = {NULL, orders_split, orders_is_split},
+    [PB__COORDINATOR_REQUEST__KIND__MOVE] = {.decide = orders_move},
+    [PB__COORDINATOR_REQUEST__KIND__SET_LEADER] = {.decide = orders_set_leader},
+    [PB__COORDINATOR_REQUEST__KIND__SET_NODE_STATE] = {.decide = orders_set_node_state},
+};
+
+void petition_fail(struct petition *petition, enum error_type type, const char *format, ...)
+{
+    char message[ERROR_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    petition->answer.failure = message_new(&petition->arena, &pb__failure__descriptor);
+    petition->answer.failure->type = type;
+    petition->answer.failure->message = arena_text(&petition->arena, bytes_of_text(message));
+}
+
+void petitions_wake_watchers(struct reign *reign)
+{
+    LIST_EACH (petition, &reign->watchers, struct petition, in_watchers)
+        flow_wake(&petition->flow);
+}
+
+static void answer_watch(struct petition *petition)
+{
+    const struct reign *reign = petition->reign;
+    uint64_t version = petition->request->version;
+    struct rows rows = {.arena = &petition->arena};
+    bool whole = !version || version + HISTORY_LENGTH < reign->catalog.version;
+    for (uint64_t next = version + 1; !whole && next <= reign->catalog.version; next++)
+        whole = !reign->history[next % HISTORY_LENGTH].size;
+    if (whole)
+        rows_put_catalog(&rows, &reign->catalog);
+    for (uint64_t next = version + 1; !whole && next <= reign->catalog.version; next++) {
+        const Pb__Entry *entry =
+            message_unpack(&petition->arena, &pb__entry__descriptor,
+                           buffer_bytes(&reign->history[next % HISTORY_LENGTH]));
+        for (size_t i = 0; i < entry->n_rows; i++)
+            rows_add(&rows, from_field(entry->rows[i]->key), from_field(entry->rows[i]->value));
+    }
+    petition->answer.whole = whole;
+    petition->answer.rows = rows.rows;
+    petition->answer.n_rows = rows.count;
+}
+
+static uint64_t worker_key(uint64_t node, unsigned worker)
+{
+    return node + random_mix(worker);
+}
+
+static bool is_published(const struct reign *reign, uint64_t version)
+{
+    const Pb__Directory *directory = rpc_directory(reign->rpc);
+    for (size_t i = 0; i < directory->n_nodes; i++) {
+        const Pb__Node *node = directory->nodes[i];
+        for (unsigned worker = 0; rpc_is_reachable(reign->rpc, node->id) && worker < node->workers;
+             worker++)
+            if ((uintptr_t)map_get(&reign->acknowledged, worker_key(node->id, worker)) < version)
+                return false;
+    }
+    return true;
+}
+
+enum {
+    PETITION_BEGIN,
+    PETITION_CONFIRM,
+    PETITION_READ,
+    PETITION_COMPLETE,
+    PETITION_PUBLISH
+};
+
+static int petition_begin(struct flow *flow)
+{
+    struct petition *petition = CONTAINER_OF(flow, struct petition, flow);
+    const Pb__CoordinatorRequest *request = petition->request;
+    struct reign *reign = petition->reign;
+    if (services[request->kind].decide) {
+        petition->deadline_ms = flow->loop->now_ms + COMPLETE_MS;
+        reign_amend(reign, &petition->amendment, services[request->kind].decide, flow);
+        return PETITION_COMPLETE;
+    }
+    if (request->kind == PB__COORDINATOR_REQUEST__KIND__WATCH && request->version) {
+        map_put(&reign->acknowledged, worker_key(petition->sender.node, request->worker),
+                (void *)(uintptr_t)request->version); // NOLINT(performance-no-int-to-ptr): a number
+        if (request->version >= reign->catalog.version && !reign->over) {
+            list_push(&reign->watchers, &petition->in_watchers);
+            flow_sleep(flow, WATCH_MS);
+        }
+    }
+    return PETITION_CONFIRM;
+}
+
+static int petition_confirm(struct flow *flow)
+{
+    struct petition *petition = CONTAINER_OF(flow, struct petition, flow);
+    list_remove(&petition->in_watchers);
+    const struct replica *replica = reign_replica(petition->reign);
+    if (replica)
+        group_confirm(replica_group(replica), &petition->confirmation, flow);
+    return PETITION_READ;
+}
+
+static int petition_read(struct flow *flow)
+{
+    struct petition *petition = CONTAINER_OF(flow, struct petition, flow);
+    petition->answer.leads = petition->confirmation.confirmed && !petition->reign->over;
+    petition->answer.version = petition->reign->catalog.version;
+    if (petition->answer.leads)
+        services[petition->request->kind].read(petition);
+    return FLOW_DONE;
+}
+
+static int petition_complete(struct flow *flow)
+{
+    struct petition *petition = CONTAINER_OF(flow, struct petition, flow);
+    const struct service *service = &services[petition->request->kind];
+    petition->answer.uncertain = petition->amendment.decided;
+    if (!petition->amendment.committed || petition->reign->over)
+        return FLOW_DONE;
+    if (!petition->answer.failure && service->is_complete && !service->is_complete(petition) &&
+        flow->loop->now_ms < petition->deadline_ms) {
+        flow_sleep(flow, 1);
+        return PETITION_COMPLETE;
+    }
+    petition->answer.version = petition->reign->catalog.version;
+    petition->deadline_ms = flow->loop->now_ms + PUBLISH_MS;
+    return PETITION_PUBLISH;
+}
+
+static int petition_publish(struct flow *flow)
+{
+    struct petition *petition = CONTAINER_OF(flow, struct petition, flow);
+    if (petition->reign->over)
+        return FLOW_DONE;
+    if (!is_published(petition->reign, petition->answer.version) &&
+        flow->loop->now_ms < petition->deadline_ms) {
+        flow_sleep(flow, 1);
+        return PETITION_PUBLISH;
+    }
+    petition->answer.leads = true;
+    return FLOW_DONE;
+}
+
+static const struct flow_step petition_steps[] = {
+    [PETITION_BEGIN] = {"begin", petition_begin, BIT(PETITION_CONFIRM) | BIT(PETITION_COMPLETE)},
+    [PETITION_CONFIRM] = {"confirm", petition_confirm, BIT(PETITION_READ)},
+    [PETITION_READ] = {"read", petition_read, BIT(FLOW_DONE)},
+    [PETITION_COMPLETE] = {"complete", petition_complete,
+                           BIT(PETITION_COMPLETE) | BIT(PETITION_PUBLISH) | BIT(FLOW_DONE)},
+    [PETITION_PUBLISH] = {"publish", petition_publish, BIT(PETITION_PUBLISH) | BIT(FLOW_DONE)},
+};
+
+static void send_answer(struct placement *placement, struct rpc_sender sender,
+                        Pb__CoordinatorAnswer *answer)
+{
+    const struct replica *replica = replicas_find(placement->replicas, CATALOG_PARTITION);
+    answer->leader = replica ? group_leader(replica_group(replica)) : 0;
+    rpc_answer(placement->rpc, sender, answer);
+}
+
+static void petition_done(struct flow *flow)
+{
+    struct petition *petition = CONTAINER_OF(flow, struct petition, flow);
+    struct reign *reign = petition->reign;
+    send_answer(reign->placement, petition->sender, &petition->answer);
+    arena_free(&petition->arena);
+    reign_release(reign);
+}
+
+void petition_receive(void *owner, const struct rpc_message *message)
+{
+    struct placement *placement = owner;
+    SCOPED_ARENA(arena);
+    const Pb__CoordinatorRequest *request =
+        message_unpack(&arena, &pb__coordinator_request__descriptor, message->payload);
+    if (!request || (size_t)request->kind >= COUNT_OF(services))
+        return;
+    if (!placement->reign || !placement->reign->ready) {
+        send_answer(placement, message->sender,
+                    &(Pb__CoordinatorAnswer)PB__COORDINATOR_ANSWER__INIT);
+        return;
+    }
+    struct petition *petition = ARENA_NEW(&arena, struct petition);
+    petition->reign = reign_hold(placement->reign);
+    petition->sender = message->sender;
+    petition->request = request;
+    petition->answer = (Pb__CoordinatorAnswer)PB__COORDINATOR_ANSWER__INIT;
+    petition->arena = arena;
+    arena = (struct arena){0};
+    flow_start(&petition->flow, placement->loop, petition_steps, petition_done);
+}

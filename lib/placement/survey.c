@@ -1,0 +1,147 @@
+#include "placement/survey.h"
+
+#include "base/memory.h"
+
+enum {
+    PATIENCE_MS = 1000
+};
+
+static uint64_t cursor_key(const struct call *call)
+{
+    return call->node + random_mix(call->group);
+}
+
+void survey_ask(struct survey *survey, struct rpc *rpc, struct flow *flow)
+{
+    const Pb__Directory *directory = rpc_directory(rpc);
+    size_t workers = 0;
+    for (size_t i = 0; i < directory->n_nodes; i++)
+        workers += directory->nodes[i]->workers;
+    arena_free(&survey->arena);
+    survey->calls = ARENA_ARRAY(&survey->arena, struct call, workers);
+    survey->call_count = 0;
+    for (size_t i = 0; i < directory->n_nodes; i++) {
+        const Pb__Node *node = directory->nodes[i];
+        for (unsigned worker = 0; rpc_is_reachable(rpc, node->id) && worker < node->workers;
+             worker++) {
+            struct call *call = &survey->calls[survey->call_count++];
+            *call = (struct call){.node = node->id,
+                                  .group = worker,
+                                  .kind = RPC_REPORT,
+                                  .deadline_ms = flow->loop->now_ms + PATIENCE_MS,
+                                  .answer_type = &pb__report__descriptor,
+                                  .arena = &survey->arena};
+            const Pb__ReportRequest *cursor = map_get(&survey->cursors, cursor_key(call));
+            rpc_call(rpc, call, cursor ? cursor : &(Pb__ReportRequest)PB__REPORT_REQUEST__INIT,
+                     flow);
+        }
+    }
+}
+
+bool survey_was_cut_short(const struct survey *survey)
+{
+    for (size_t i = 0; i < survey->call_count; i++)
+        if (survey->calls[i].outcome == CALL_UNSENT)
+            return true;
+    return false;
+}
+
+const struct usage *survey_usage(const struct partition *partition, uint64_t node)
+{
+    for (size_t i = 0; partition->usage && i < MAX_MEMBERS; i++)
+        if (partition->usage[i].node == node)
+            return &partition->usage[i];
+    return NULL;
+}
+
+static void file_report(struct partition *partition, uint64_t node, const Pb__ReplicaReport *report)
+{
+    if (!partition->usage)
+        partition->usage = memory_new(MAX_MEMBERS * sizeof *partition->usage);
+    struct usage *slot = (struct usage *)survey_usage(partition, node);
+    for (size_t i = 0; !slot; i++)
+        if (!record_has_node(partition->record, partition->usage[i].node))
+            slot = &partition->usage[i];
+    *slot = (struct usage){node,
+                           report->leads,
+                           report->term,
+                           report->progress->applied_index,
+                           report->progress->item_count,
+                           report->progress->item_bytes,
+                           report->read_units,
+                           report->write_units};
+}
+
+bool survey_absorb(struct survey *survey, struct catalog *catalog)
+{
+    bool active = false;
+    for (size_t i = 0; i < survey->call_count; i++) {
+        const struct call *call = &survey->calls[i];
+        const Pb__Report *report = call->answer;
+        if (!report)
+            continue;
+        Pb__ReportRequest *cursor = map_get(&survey->cursors, cursor_key(call));
+        if (!cursor)
+            map_put(&survey->cursors, cursor_key(call), cursor = NEW(Pb__ReportRequest));
+        *cursor = (Pb__ReportRequest)PB__REPORT_REQUEST__INIT;
+        cursor->incarnation = report->incarnation;
+        cursor->since_ms = report->now_ms;
+        active |= report->n_replicas > 0;
+        for (size_t j = 0; j < report->n_replicas; j++) {
+            struct partition *partition =
+                map_get(&catalog->partitions, report->replicas[j]->partition);
+            if (partition && report->replicas[j]->progress &&
+                record_has_node(partition->record, call->node))
+                file_report(partition, call->node, report->replicas[j]);
+        }
+    }
+    arena_free(&survey->arena);
+    survey->call_count = 0;
+    return active;
+}
+
+void survey_forget(struct catalog *catalog)
+{
+    MAP_EACH (partition, &catalog->partitions, struct partition) {
+        memory_free(partition->usage);
+        partition->usage = NULL;
+    }
+}
+
+void survey_free(struct survey *survey)
+{
+    MAP_EACH (cursor, &survey->cursors, Pb__ReportRequest)
+        memory_free(cursor);
+    map_free(&survey->cursors);
+    arena_free(&survey->arena);
+}
+
+struct summary survey_summary(const struct partition *partition, const struct rpc *rpc)
+{
+    struct summary summary = {0};
+    uint64_t most_units = 0;
+    for (size_t i = 0; partition->usage && i < MAX_MEMBERS; i++) {
+        const struct usage *usage = &partition->usage[i];
+        if (!record_has_node(partition->record, usage->node))
+            continue;
+        if (usage->applied_index > summary.applied_index) {
+            summary.applied_index = usage->applied_index;
+            summary.item_count = usage->item_count;
+            summary.item_bytes = usage->item_bytes;
+        }
+        if (!rpc_is_reachable(rpc, usage->node))
+            continue;
+        if (usage->term > summary.term)
+            summary.leader = 0;
+        summary.term = MAX(summary.term, usage->term);
+        if (usage->leads && usage->term == summary.term)
+            summary.leader = usage->node;
+        summary.read_units += usage->read_units;
+        summary.write_units += usage->write_units;
+        if (usage->read_units + usage->write_units >= most_units) {
+            most_units = usage->read_units + usage->write_units;
+            summary.busiest = usage->node;
+        }
+    }
+    return summary;
+}

@@ -1,0 +1,218 @@
+/* Takes one request to its partition, through elections, splits and moves.
+ *
+ * A read may be sent any number of times. A write is sent again only when it is known not to have
+ * been taken; if its answer is lost, the partition is asked what its log holds. */
+#include "router/internal.h"
+
+enum {
+    CALL_MS = 3000, /* a dead node is noticed sooner than this, by its connection */
+    MAX_OVERLOADS = 8,
+    MAX_GAPS = 8, /* replicas' answers that their logs no longer reach back to the write */
+};
+
+enum {
+    ROUTE_SEND,
+    ROUTE_CHECK,
+    ROUTE_ASK_FATE,
+    ROUTE_CHECK_FATE
+};
+
+static int route_fail(struct route *route, enum error_type type, const char *message)
+{
+    route->failure = failure_create(route->caller->arena, type, message);
+    return FLOW_DONE;
+}
+
+static int fail_not_found(struct route *route)
+{
+    return route_fail(route, ERROR_RESOURCE_NOT_FOUND, "Requested resource not found");
+}
+
+static int fail_unknown(struct route *route)
+{
+    return route_fail(
+        route, ERROR_INTERNAL,
+        "The partition was lost during the write, which may or may not have taken effect");
+}
+
+static bool is_given_up(const struct route *route)
+{
+    return route->caller->flow->cancelled || route->flow.loop->now_ms >= route->caller->deadline_ms;
+}
+
+static void raise_to(_Atomic uint64_t *shared, uint64_t value)
+{
+    uint64_t seen = atomic_load(shared);
+    while (seen < value && !atomic_compare_exchange_weak(shared, &seen, value))
+        continue;
+}
+
+static _Atomic uint64_t *acknowledged_index(const struct route *route)
+{
+    return &route->caller->router->acknowledged
+                ->indexes[route->dispatch.call.group % ACKNOWLEDGED_SLOTS];
+}
+
+static void call(struct route *route, const Pb__PartitionRequest *request)
+{
+    struct call *call = &route->dispatch.call;
+    call->arena = route->caller->arena;
+    call->deadline_ms = MIN(route->flow.loop->now_ms + CALL_MS, route->caller->deadline_ms);
+    rpc_call(route->caller->router->rpc, call, request, &route->flow);
+}
+
+static void address_write(struct route *route)
+{
+    struct router *router = route->caller->router;
+    store_big_endian(route->id, router->origin, 8);
+    store_big_endian(route->id + 8, ++router->sequence, 8);
+    route->request.id = to_field(bytes_of(route->id, sizeof route->id));
+    /* With no term the write cannot be taken, so losing a mere question costs no inquiry. */
+    const struct dispatch *dispatch = &route->dispatch;
+    route->request.term = dispatch->call.node == dispatch->hint.leader ? dispatch->hint.term : 0;
+    route->request.index = dispatch->hint.index;
+}
+
+static int route_send(struct flow *flow)
+{
+    struct route *route = CONTAINER_OF(flow, struct route, flow);
+    struct router *router = route->caller->router;
+    const struct catalog *catalog = placement_catalog(router->placement);
+    struct partition *partition = catalog_locate(catalog, route->table, route->key, route->below);
+    if (!partition)
+        return fail_not_found(route);
+    if (route->dispatch.attempts && is_given_up(route))
+        return route_fail(route, ERROR_UNAVAILABLE,
+                          "The partition has no leader: two of its three zones may be down");
+    if (route->located != partition->record->id)
+        route->child = 0;
+    route->located = partition->record->id;
+    route->catalog_version = catalog->version;
+    dispatch_aim(&route->dispatch, router->placement, partition,
+                 route->child ? route->child : route->located, !route->request.write);
+    if (route->request.write) {
+        address_write(route);
+    } else if (!route->request.consistent) {
+        route->request.index = atomic_load(acknowledged_index(route));
+        if (atomic_load(&router->acknowledged->catalog_version) > catalog->version)
+            route->request.index = UINT64_MAX;
+    }
+    call(route, &route->request);
+    return ROUTE_CHECK;
+}
+
+static void learn(struct route *route)
+{
+    struct partition *partition =
+        map_get(&placement_catalog(route->caller->router->placement)->partitions,
+                route->dispatch.call.group);
+    dispatch_learn(&route->dispatch, partition);
+}
+
+static int succeed(struct route *route, const Pb__PartitionAnswer *answer)
+{
+    const Pb__PartitionRequest *request = &route->request;
+    if (request->write ? !answer->write : request->get ? !answer->get : !answer->range)
+        return route_fail(route, ERROR_INTERNAL,
+                          "The partition gave an answer that is not understood");
+    route->answer = answer;
+    if (request->write) {
+        raise_to(acknowledged_index(route), answer->index);
+        raise_to(&route->caller->router->acknowledged->catalog_version, route->catalog_version);
+    }
+    return FLOW_DONE;
+}
+
+static int route_check(struct flow *flow)
+{
+    struct route *route = CONTAINER_OF(flow, struct route, flow);
+    const struct call *call = &route->dispatch.call;
+    const Pb__PartitionAnswer *answer = call->answer;
+    learn(route);
+    Pb__PartitionAnswer__Status status = answer ? answer->status
+                                         : call->outcome == CALL_UNKNOWN
+                                             ? PB__PARTITION_ANSWER__STATUS__UNKNOWN
+                                             : PB__PARTITION_ANSWER__STATUS__LATER;
+    switch (status) {
+    case PB__PARTITION_ANSWER__STATUS__DONE:
+        return succeed(route, answer);
+    case PB__PARTITION_ANSWER__STATUS__UNKNOWN:
+        /* It may have committed: sending it again could ADD twice. */
+        if (route->request.term)
+            return ROUTE_ASK_FATE;
+        break;
+    case PB__PARTITION_ANSWER__STATUS__SPLIT_OFF:
+        /* What we go on to write in the child must not be missed by a read of a stale parent. */
+        if (route->request.write)
+            raise_to(acknowledged_index(route), answer->index);
+        route->child = answer->child;
+        break;
+    case PB__PARTITION_ANSWER__STATUS__DROPPED:
+        return fail_not_found(route);
+    case PB__PARTITION_ANSWER__STATUS__OVERLOADED:
+        if (++route->overloads >= MAX_OVERLOADS)
+            return route_fail(route, ERROR_THROTTLED,
+                              "The partition has more work than it can take");
+        break;
+    case PB__PARTITION_ANSWER__STATUS__UNREADABLE:
+        return route_fail(route, ERROR_INTERNAL, "The stored item is in an unknown format");
+    default:
+        break;
+    }
+    dispatch_pause(&route->dispatch, flow);
+    return ROUTE_SEND;
+}
+
+static int route_ask_fate(struct flow *flow)
+{
+    struct route *route = CONTAINER_OF(flow, struct route, flow);
+    struct placement *placement = route->caller->router->placement;
+    const struct catalog *catalog = placement_catalog(placement);
+    uint64_t id = route->dispatch.call.group;
+    struct partition *partition = map_get(&catalog->partitions, id);
+    if (!partition)
+        partition = map_get(&catalog->partitions, route->located);
+    if (!partition || is_given_up(route))
+        return fail_unknown(route);
+    dispatch_aim(&route->dispatch, placement, partition, id, route->gaps > 0);
+    Pb__PartitionRequest question = route->request;
+    question.write = NULL;
+    question.resolves = true;
+    call(route, &question);
+    return ROUTE_CHECK_FATE;
+}
+
+static int route_check_fate(struct flow *flow)
+{
+    struct route *route = CONTAINER_OF(flow, struct route, flow);
+    const Pb__PartitionAnswer *answer = route->dispatch.call.answer;
+    learn(route);
+    if (answer && answer->status == PB__PARTITION_ANSWER__STATUS__DONE)
+        return succeed(route, answer);
+    if (answer && answer->status == PB__PARTITION_ANSWER__STATUS__NEVER_TAKEN)
+        return ROUTE_SEND;
+    if (answer && answer->status == PB__PARTITION_ANSWER__STATUS__UNKNOWN &&
+        ++route->gaps >= MAX_GAPS)
+        return fail_unknown(route);
+    dispatch_pause(&route->dispatch, flow);
+    return ROUTE_ASK_FATE;
+}
+
+static const struct flow_step route_steps[] = {
+    [ROUTE_SEND] = {"send", route_send, BIT(ROUTE_CHECK) | BIT(FLOW_DONE)},
+    [ROUTE_CHECK] = {"check", route_check, BIT(ROUTE_SEND) | BIT(ROUTE_ASK_FATE) | BIT(FLOW_DONE)},
+    [ROUTE_ASK_FATE] = {"ask fate", route_ask_fate, BIT(ROUTE_CHECK_FATE) | BIT(FLOW_DONE)},
+    [ROUTE_CHECK_FATE] = {"check fate", route_check_fate,
+                          BIT(ROUTE_SEND) | BIT(ROUTE_ASK_FATE) | BIT(FLOW_DONE)},
+};
+
+static void route_ended(struct flow *flow)
+{
+    struct route *route = CONTAINER_OF(flow, struct route, flow);
+    route->done(route);
+}
+
+void route_start(struct route *route)
+{
+    flow_start(&route->flow, route->caller->router->loop, route_steps, route_ended);
+}

@@ -1,0 +1,165 @@
+/* Item operations: single routes, and pages that take several. */
+#include "router/internal.h"
+
+#include "base/memory.h"
+
+struct acknowledged *acknowledged_create(void)
+{
+    return NEW(struct acknowledged);
+}
+
+struct router *router_create(struct placement *placement, struct acknowledged *acknowledged)
+{
+    struct router *router = NEW(struct router);
+    router->rpc = placement_rpc(placement);
+    router->loop = rpc_loop(router->rpc);
+    router->placement = placement;
+    router->acknowledged = acknowledged;
+    host_secure_random(loop_host(router->loop), &router->origin, sizeof router->origin);
+    return router;
+}
+
+struct placement *router_placement(const struct router *router)
+{
+    return router->placement;
+}
+
+const Pb__Failure *failure_create(struct arena *arena, enum error_type type, const char *message)
+{
+    Pb__Failure *failure = message_new(arena, &pb__failure__descriptor);
+    failure->type = type;
+    failure->message = (char *)message;
+    return failure;
+}
+
+struct single {
+    struct route route;
+    void *reply;
+};
+
+static struct route *single_begin(const struct caller *caller, const Pb__Table *table,
+                                  ProtobufCBinaryData key, void *reply,
+                                  void (*done)(struct route *))
+{
+    struct single *single = arena_take(caller->arena, sizeof *single);
+    *single = (struct single){
+        {caller, table->id, from_field(key), .request = PB__PARTITION_REQUEST__INIT, .done = done},
+        reply};
+    flow_hold(caller->flow);
+    return &single->route;
+}
+
+static void write_done(struct route *route)
+{
+    struct write_reply *reply = CONTAINER_OF(route, struct single, route)->reply;
+    reply->result = route->failure ? NULL : route->answer->write;
+    reply->failure = route->failure ? route->failure : reply->result->failure;
+    flow_release(route->caller->flow);
+}
+
+void router_write(const struct caller *caller, const Pb__Table *table, const Pb__Write *write,
+                  struct write_reply *reply)
+{
+    struct route *route = single_begin(caller, table, write->key, reply, write_done);
+    route->request.write = (Pb__Write *)write;
+    route_start(route);
+}
+
+static void get_done(struct route *route)
+{
+    struct get_reply *reply = CONTAINER_OF(route, struct single, route)->reply;
+    *reply = (struct get_reply){route->failure, route->failure ? NULL : route->answer->get};
+    flow_release(route->caller->flow);
+}
+
+void router_get(const struct caller *caller, const Pb__Table *table, const Pb__Get *get,
+                bool consistent, struct get_reply *reply)
+{
+    struct route *route = single_begin(caller, table, get->key, reply, get_done);
+    route->request.get = (Pb__Get *)get;
+    route->request.consistent = consistent;
+    route_start(route);
+}
+
+struct pager {
+    struct route route;
+    struct caller caller; /* whose patience starts again with each partition */
+    uint64_t table;
+    bool consistent;
+    Pb__Range rest;
+    Pb__RangeResult sum;
+    struct buffer items; /* once a second partition has given some */
+    struct range_reply *reply;
+};
+
+static void piece_done(struct route *route);
+
+static void ask_for_piece(struct pager *pager)
+{
+    pager->route = (struct route){
+        &pager->caller,
+        pager->table,
+        from_field(pager->rest.reverse ? pager->rest.end : pager->rest.start),
+        pager->rest.reverse,
+        PB__PARTITION_REQUEST__INIT,
+        .done = piece_done,
+    };
+    pager->route.request.range = &pager->rest;
+    pager->route.request.consistent = pager->consistent;
+    route_start(&pager->route);
+}
+
+static void add_piece(struct pager *pager, const Pb__RangeResult *piece)
+{
+    Pb__RangeResult *sum = &pager->sum;
+    if (!sum->items.len) {
+        sum->items = piece->items;
+    } else if (piece->items.len) {
+        if (!pager->items.size)
+            buffer_add(&pager->items, from_field(sum->items));
+        buffer_add(&pager->items, from_field(piece->items));
+        sum->items = to_field(buffer_bytes(&pager->items));
+    }
+    sum->count += piece->count;
+    sum->scanned_count += piece->scanned_count;
+    sum->scanned_bytes += piece->scanned_bytes;
+    sum->last_key = piece->last_key;
+}
+
+static void piece_done(struct route *route)
+{
+    struct pager *pager = CONTAINER_OF(route, struct pager, route);
+    const Pb__PartitionAnswer *answer = route->answer;
+    if (!route->failure)
+        add_piece(pager, answer->range);
+    if (!route->failure && answer->key.len && !answer->range->last_key.len) {
+        *(pager->rest.reverse ? &pager->rest.end : &pager->rest.start) = answer->key;
+        pager->rest.item_limit -= answer->range->scanned_count;
+        pager->rest.byte_limit -= answer->range->scanned_bytes;
+        pager->caller.deadline_ms = pager->caller.router->loop->now_ms + ROUTER_PATIENCE_MS;
+        ask_for_piece(pager);
+        return;
+    }
+    if (pager->items.data)
+        buffer_give_to(&pager->items, pager->caller.arena);
+    *pager->reply = (struct range_reply){route->failure, route->failure ? NULL : &pager->sum};
+    flow_release(pager->caller.flow);
+}
+
+void router_range(const struct caller *caller, const Pb__Table *table, const Pb__Range *range,
+                  bool consistent, struct range_reply *reply)
+{
+    struct pager *pager = arena_take(caller->arena, sizeof *pager);
+    *pager = (struct pager){.caller = *caller,
+                            .table = table->id,
+                            .consistent = consistent,
+                            .rest = *range,
+                            .sum = PB__RANGE_RESULT__INIT,
+                            .reply = reply};
+    if (range_is_empty((struct range){from_field(range->start), from_field(range->end)})) {
+        reply->result = &pager->sum;
+        return;
+    }
+    flow_hold(caller->flow);
+    ask_for_piece(pager);
+}
