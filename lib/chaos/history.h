@@ -1,0 +1,88 @@
+/* What clients asked of a cluster and what they were told, and the ways in which that was wrong. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum action {
+    /* On registers: items whose every write raises a version by one and leaves the writer's id. */
+    ACTION_INCREMENT,
+    ACTION_SWAP, /* a put, if the version is `expected` */
+    ACTION_READ,
+    ACTION_READ_EVENTUALLY,
+    /* On members of a set: items that are put once and deleted at most once. */
+    ACTION_INSERT,
+    ACTION_DELETE,
+    ACTION_QUERY,
+    ACTION_SCAN,
+    /* One step in the life of a short-lived table. */
+    ACTION_TABLE,
+    ACTION_COUNT,
+};
+
+extern const char *const action_names[ACTION_COUNT];
+
+enum outcome {
+    OUTCOME_PENDING,
+    OUTCOME_OK,      /* answered; a swap whose condition failed is an answered read */
+    OUTCOME_FAIL,    /* it certainly had no effect */
+    OUTCOME_UNKNOWN, /* it may have had one, or may yet */
+};
+
+/* A moment, as one loop saw it. The serial orders moments that the clock cannot tell apart. */
+struct moment {
+    uint64_t serial;
+    uint64_t us;
+};
+
+struct event {
+    uint64_t id; /* from 1 */
+    enum action action;
+    enum outcome outcome;
+    unsigned client;
+    unsigned node;
+    unsigned node_starts; /* how often that node had been restarted, when it answered */
+    unsigned status;      /* HTTP; 0 without an answer */
+    uint64_t key;         /* the register, member or collection */
+    uint64_t expected;
+    struct moment invoked, returned;
+
+    /* What the register was when it was read, or became by this write. Version 0 is no item. */
+    bool wrote;
+    uint64_t version;
+    uint64_t writer;
+};
+
+struct violation {
+    const char *kind;
+    const char *text;
+    uint64_t events[2]; /* those that conflict; 0 for none */
+};
+
+enum {
+    MAX_VIOLATIONS = 20
+};
+
+/* A zeroed struct is empty. */
+struct history {
+    struct arena arena;
+    struct buffer events; /* of pointers */
+    uint64_t serial;
+    struct violation violations[MAX_VIOLATIONS]; /* the first ones */
+    size_t violation_count;                      /* of all */
+};
+
+struct moment history_moment(struct history *history, uint64_t us);
+struct event *history_invoke(struct history *history, enum action action, uint64_t key,
+                             uint64_t us);
+size_t history_count(const struct history *history);
+/* NULL if there is none with that id. */
+struct event *history_event(const struct history *history, uint64_t id);
+/* `first` and `second` may be NULL. */
+void history_violation(struct history *history, const char *kind, const struct event *first,
+                       const struct event *second, const char *format, ...) PRINTF_LIKE(5);
+void history_free(struct history *history);
+
+/* Checks that each register's events are linearizable, whatever became of the unknown ones; that no
+ * write took effect twice, or after it was refused; and that eventual reads saw what their own node
+ * had acknowledged. Takes time in proportion to n log n. */
+void history_check_registers(struct history *history);

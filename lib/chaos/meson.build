@@ -1,0 +1,10 @@
+chaos_uses = [base, http, yyjson]
+chaos = declare_dependency(
+  link_with: static_library(
+    'chaos',
+    files('history.c', 'registers.c', 'story_registers.c', 'story_set.c', 'story_table.c',
+          'workload.c'),
+    dependencies: chaos_uses,
+  ),
+  dependencies: chaos_uses,
+)

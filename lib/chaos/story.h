@@ -1,0 +1,78 @@
+/* What the files of the workload share. A client tells one story at a time: a few requests that
+ * make one event in the history, or in the case of a table's life, several. */
+#pragma once
+
+#include "chaos/workload.h"
+
+#include <yyjson.h>
+
+struct member_life {
+    struct event *insert, *delete;
+};
+
+struct workload {
+    struct loop *loop;
+    const struct workload_options *options;
+    struct random random;
+    struct history history;
+    enum workload_phase phase;
+    bool finishing;
+    struct client *clients;
+    unsigned active_clients;
+    unsigned *node_starts;
+
+    uint64_t *versions;    /* of each register, as last seen */
+    struct buffer members; /* of struct member_life */
+    struct buffer live;    /* of the numbers of the members that may be deleted */
+    unsigned table_step;
+    uint64_t table_name;
+    bool table_in_doubt;
+    const struct event *table_event;
+    unsigned audited;
+};
+
+struct client {
+    struct flow flow;
+    struct workload *workload;
+    struct http_client **connections; /* by node */
+    struct arena arena;               /* of one request */
+    struct http_call call;
+    const struct story *story;
+    struct event *event;
+    unsigned requests;    /* for this event */
+    unsigned node_starts; /* when the latest was sent */
+
+    /* A listing, while it is paged through. */
+    struct buffer start_key;
+    struct buffer seen; /* of members' numbers */
+    bool reverse;
+    unsigned segment, segments;
+};
+
+struct story {
+    /* Chooses the event's key and what else it needs. Returns false if it has nothing to do. */
+    bool (*choose)(struct client *client, uint64_t *key);
+    /* Writes the next request, and returns its operation. */
+    const char *(*request)(struct client *client, struct buffer *body);
+    /* Reads an answer of status 200, or 400 with `error` its type. Returns the outcome, or
+     * OUTCOME_PENDING for a further request. */
+    enum outcome (*answer)(struct client *client, const char *error, yyjson_val *body);
+    bool writes;
+};
+
+extern const struct story increment_story, swap_story, read_story;
+extern const struct story insert_story, delete_story, listing_story;
+extern const struct story table_story;
+
+#define ON_TABLE "{\"TableName\":\"" WORKLOAD_TABLE "\","
+
+/* Adds `,"pad":{"S":"..."}` of a random size. */
+void story_pad(struct client *client, struct buffer *body);
+/* The text of an attribute of that type; empty if there is none. */
+const char *story_text(yyjson_val *item, const char *name, const char *type);
+/* The number in an item's attribute; 0 if there is none. */
+uint64_t story_number(yyjson_val *item, const char *name);
+/* Records that the answer is one that the request can never get. */
+enum outcome story_unexpected(struct client *client);
+/* The CreateTable of a table with string keys `pk` and `sk`. */
+void story_create_table(struct buffer *body, const char *name);

@@ -1,0 +1,291 @@
+/* The clients' loop: choose a story and a node, send, and record. */
+#include "chaos/story.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+enum {
+    FAILURE_PAUSE_MS = 20
+};
+
+static const struct {
+    const struct story *story;
+    unsigned weight;
+} repertoire[ACTION_COUNT] = {
+    [ACTION_INCREMENT] = {&increment_story, 24}, [ACTION_SWAP] = {&swap_story, 10},
+    [ACTION_READ] = {&read_story, 24},           [ACTION_READ_EVENTUALLY] = {&read_story, 12},
+    [ACTION_INSERT] = {&insert_story, 16},       [ACTION_DELETE] = {&delete_story, 8},
+    [ACTION_QUERY] = {&listing_story, 2},        [ACTION_SCAN] = {&listing_story, 1},
+    [ACTION_TABLE] = {&table_story, 3},
+};
+
+enum {
+    TOTAL_WEIGHT = 100
+};
+
+void story_pad(struct client *client, struct buffer *body)
+{
+    struct workload *workload = client->workload;
+    size_t size = random_between(&workload->random, 0, workload->options->item_bytes);
+    buffer_add(body, BYTES(",\"pad\":{\"S\":\""));
+    memset(buffer_extend(body, size), 'a' + (int)(client->event->id % 26), size);
+    buffer_add(body, BYTES("\"}"));
+}
+
+const char *story_text(yyjson_val *item, const char *name, const char *type)
+{
+    const char *text = yyjson_get_str(yyjson_obj_get(yyjson_obj_get(item, name), type));
+    return text ? text : "";
+}
+
+uint64_t story_number(yyjson_val *item, const char *name)
+{
+    return strtoull(story_text(item, name, "N"), NULL, 10);
+}
+
+enum outcome story_unexpected(struct client *client)
+{
+    history_violation(&client->workload->history, "wrong answer", client->event, NULL,
+                      "%s was answered %u %.*s", client->call.operation, client->call.status,
+                      BYTES_FORMAT(client->call.answer));
+    return OUTCOME_UNKNOWN;
+}
+
+void story_create_table(struct buffer *body, const char *name)
+{
+    buffer_format(body,
+                  "{\"TableName\":\"%s\",\"BillingMode\":\"PAY_PER_REQUEST\",\"KeySchema\":["
+                  "{\"AttributeName\":\"pk\",\"KeyType\":\"HASH\"},"
+                  "{\"AttributeName\":\"sk\",\"KeyType\":\"RANGE\"}],\"AttributeDefinitions\":["
+                  "{\"AttributeName\":\"pk\",\"AttributeType\":\"S\"},"
+                  "{\"AttributeName\":\"sk\",\"AttributeType\":\"S\"}]}",
+                  name);
+}
+
+static bool choose_nothing(struct client *client, uint64_t *key)
+{
+    (void)client;
+    *key = 0;
+    return true;
+}
+
+static const char *prepare_request(struct client *client, struct buffer *body)
+{
+    (void)client;
+    story_create_table(body, WORKLOAD_TABLE);
+    return "CreateTable";
+}
+
+static enum outcome prepare_answer(struct client *client, const char *error, yyjson_val *body)
+{
+    (void)body;
+    if (error && strcmp(error, "ResourceInUseException") != 0)
+        return story_unexpected(client);
+    client->workload->phase = WORKLOAD_RUNNING;
+    return OUTCOME_OK;
+}
+
+static const struct story prepare_story = {choose_nothing, prepare_request, prepare_answer, true};
+
+static uint64_t now_us(const struct workload *workload)
+{
+    return host_monotonic_us(loop_host(workload->loop));
+}
+
+static enum action draw_action(struct workload *workload)
+{
+    uint64_t drawn = random_next(&workload->random) % TOTAL_WEIGHT;
+    enum action action = 0;
+    for (; drawn >= repertoire[action].weight; action++)
+        drawn -= repertoire[action].weight;
+    return action;
+}
+
+/* The audit reads and then increments each register, and at last scans the set. */
+static enum action audit_action(const struct workload *workload)
+{
+    return workload->audited == 2 * workload->options->registers ? ACTION_SCAN
+           : workload->audited % 2                               ? ACTION_INCREMENT
+                                                                 : ACTION_READ;
+}
+
+enum {
+    CLIENT_CHOOSE,
+    CLIENT_SEND,
+    CLIENT_RECEIVE
+};
+
+static int client_choose(struct flow *flow)
+{
+    struct client *client = CONTAINER_OF(flow, struct client, flow);
+    struct workload *workload = client->workload;
+    bool first = client == workload->clients;
+    if (workload->finishing && (!first || workload->audited > 2 * workload->options->registers))
+        return FLOW_DONE;
+    bool preparing = workload->phase == WORKLOAD_PREPARING;
+    if (preparing ? !first : workload->finishing && workload->active_clients > 1) {
+        flow_sleep(flow, FAILURE_PAUSE_MS);
+        return CLIENT_CHOOSE;
+    }
+    if (workload->finishing && !preparing)
+        workload->phase = WORKLOAD_AUDITING;
+    bool auditing = workload->phase == WORKLOAD_AUDITING;
+    enum action action = preparing  ? ACTION_TABLE
+                         : auditing ? audit_action(workload)
+                                    : draw_action(workload);
+    client->story = preparing ? &prepare_story : repertoire[action].story;
+    uint64_t key = 0;
+    if (!client->story->choose(client, &key))
+        return CLIENT_CHOOSE;
+    client->event = history_invoke(&workload->history, action,
+                                   auditing ? workload->audited / 2 : key, now_us(workload));
+    client->event->client = (unsigned)(client - workload->clients);
+    client->event->node =
+        (unsigned)(random_next(&workload->random) % workload->options->node_count);
+    client->requests = 0;
+    return CLIENT_SEND;
+}
+
+static void observe(const struct client *client)
+{
+    const struct workload_options *options = client->workload->options;
+    if (options->observe)
+        options->observe(options->owner, client->event);
+}
+
+static int client_send(struct flow *flow)
+{
+    struct client *client = CONTAINER_OF(flow, struct client, flow);
+    arena_free(&client->arena);
+    SCOPED_BUFFER(body);
+    const char *operation = client->story->request(client, &body);
+    if (client->requests++ == 0)
+        observe(client);
+    client->call = (struct http_call){
+        .operation = arena_format(&client->arena, "DynamoDB_20120810.%s", operation),
+        .body = buffer_bytes(&body),
+        .timeout_ms = client->workload->options->timeout_ms,
+    };
+    client->node_starts = client->workload->node_starts[client->event->node];
+    http_client_call(client->connections[client->event->node], flow, &client->arena, &client->call);
+    return CLIENT_RECEIVE;
+}
+
+static enum outcome read_answer(struct client *client)
+{
+    const struct http_call *call = &client->call;
+    enum outcome in_doubt = client->story->writes ? OUTCOME_UNKNOWN : OUTCOME_FAIL;
+    if (call->outcome != HTTP_ANSWERED)
+        return call->outcome == HTTP_NOT_SENT ? OUTCOME_FAIL : in_doubt;
+    if (call->status == 500 || call->status == 503)
+        return call->status == 503 ? OUTCOME_FAIL : in_doubt;
+    size_t pool_size = yyjson_read_max_memory_usage(call->answer.size, 0);
+    yyjson_alc pool;
+    yyjson_alc_pool_init(&pool, arena_take(&client->arena, pool_size), pool_size);
+    yyjson_val *body = yyjson_doc_get_root(
+        yyjson_read_opts((char *)call->answer.data, call->answer.size, 0, &pool, NULL));
+    const char *type = yyjson_get_str(yyjson_obj_get(body, "__type"));
+    const char *error = type ? strchr(type, '#') : NULL;
+    if (!body || call->status != (error ? 400 : 200))
+        return story_unexpected(client);
+    if (error && (strcmp(error, "#ThrottlingException") == 0 ||
+                  strcmp(error, "#ProvisionedThroughputExceededException") == 0))
+        return OUTCOME_FAIL;
+    return client->story->answer(client, error ? error + 1 : NULL, body);
+}
+
+static int client_receive(struct flow *flow)
+{
+    struct client *client = CONTAINER_OF(flow, struct client, flow);
+    struct workload *workload = client->workload;
+    struct event *event = client->event;
+    event->outcome = read_answer(client);
+    if (event->outcome == OUTCOME_PENDING)
+        return CLIENT_SEND;
+    event->status = client->call.status;
+    event->returned = history_moment(&workload->history, now_us(workload));
+    /* Across a restart it is not known which of the node's lives answered. */
+    event->node_starts = client->node_starts == workload->node_starts[event->node]
+                             ? client->node_starts
+                             : UINT32_MAX - (unsigned)event->id;
+    observe(client);
+    workload->audited += workload->phase == WORKLOAD_AUDITING && event->outcome == OUTCOME_OK;
+    if (event->outcome != OUTCOME_OK)
+        flow_sleep(flow, FAILURE_PAUSE_MS);
+    else if (workload->options->pause_ms && !workload->finishing)
+        flow_sleep(flow, random_between(&workload->random, 0, workload->options->pause_ms));
+    return CLIENT_CHOOSE;
+}
+
+static const struct flow_step client_steps[] = {
+    [CLIENT_CHOOSE] = {"choose", client_choose,
+                       BIT(CLIENT_CHOOSE) | BIT(CLIENT_SEND) | BIT(FLOW_DONE)},
+    [CLIENT_SEND] = {"send", client_send, BIT(CLIENT_RECEIVE)},
+    [CLIENT_RECEIVE] = {"receive", client_receive, BIT(CLIENT_CHOOSE) | BIT(CLIENT_SEND)},
+};
+
+static void client_done(struct flow *flow)
+{
+    struct client *client = CONTAINER_OF(flow, struct client, flow);
+    struct workload *workload = client->workload;
+    for (size_t node = 0; node < workload->options->node_count; node++)
+        http_client_destroy(client->connections[node]);
+    arena_free(&client->arena);
+    buffer_free(&client->start_key);
+    buffer_free(&client->seen);
+    if (--workload->active_clients)
+        return;
+    history_check_registers(&workload->history);
+    workload->phase = WORKLOAD_DONE;
+}
+
+struct workload *workload_start(struct loop *loop, const struct workload_options *options)
+{
+    struct workload *workload = NEW(struct workload);
+    struct arena *arena = &workload->history.arena;
+    workload->loop = loop;
+    workload->options = options;
+    workload->random.state = options->seed;
+    workload->node_starts = ARENA_ARRAY(arena, unsigned, options->node_count);
+    workload->versions = ARENA_ARRAY(arena, uint64_t, options->registers);
+    workload->clients = ARENA_ARRAY(arena, struct client, options->clients);
+    for (; workload->active_clients < options->clients; workload->active_clients++) {
+        struct client *client = &workload->clients[workload->active_clients];
+        client->workload = workload;
+        client->connections = ARENA_ARRAY(arena, struct http_client *, options->node_count);
+        for (size_t node = 0; node < options->node_count; node++)
+            client->connections[node] =
+                http_client_create(loop, options->addresses[node], &options->credentials);
+        flow_start(&client->flow, loop, client_steps, client_done);
+    }
+    return workload;
+}
+
+void workload_node_restarted(struct workload *workload, size_t node)
+{
+    workload->node_starts[node]++;
+}
+
+void workload_finish(struct workload *workload)
+{
+    workload->finishing = true;
+}
+
+enum workload_phase workload_phase(const struct workload *workload)
+{
+    return workload->phase;
+}
+
+struct history *workload_history(struct workload *workload)
+{
+    return &workload->history;
+}
+
+void workload_destroy(struct workload *workload)
+{
+    buffer_free(&workload->members);
+    buffer_free(&workload->live);
+    history_free(&workload->history);
+    memory_free(workload);
+}

@@ -1,0 +1,47 @@
+/* Concurrent clients that use a cluster through its HTTP API, never retry, and record all that they
+ * see. The same code runs against real processes and in the simulator.
+ *
+ * Threads: everything runs on one loop. */
+#pragma once
+
+#include "chaos/history.h"
+#include "http/client.h"
+
+#define WORKLOAD_TABLE "chaos"
+
+struct workload_options {
+    const char *const *addresses; /* of the nodes that route */
+    size_t node_count;
+    struct credentials credentials;
+    unsigned clients;
+    unsigned registers;
+    unsigned members;    /* about how many the set grows to */
+    size_t item_bytes;   /* of padding, at most */
+    uint64_t pause_ms;   /* between a client's requests, at most */
+    uint64_t timeout_ms; /* of a request */
+    uint64_t seed;
+    /* Optional: hears of each event when it begins, and again when it ends. */
+    void (*observe)(void *owner, const struct event *event);
+    void *owner;
+};
+
+enum workload_phase {
+    WORKLOAD_PREPARING, /* it creates its table */
+    WORKLOAD_RUNNING,
+    WORKLOAD_AUDITING, /* it writes and reads every register, and scans the set, until all succeed
+                        */
+    WORKLOAD_DONE,     /* the history has been checked */
+};
+
+struct workload;
+
+/* The options must outlive it. */
+struct workload *workload_start(struct loop *loop, const struct workload_options *options);
+/* Says that a node is about to restart, and so forgets what it acknowledged. */
+void workload_node_restarted(struct workload *workload, size_t node);
+/* Lets the requests under way end, and begins the audit. */
+void workload_finish(struct workload *workload);
+enum workload_phase workload_phase(const struct workload *workload);
+struct history *workload_history(struct workload *workload);
+/* Once it is done. */
+void workload_destroy(struct workload *workload);

@@ -1,0 +1,285 @@
+#include "sim/invariants.h"
+
+#include "base/memory.h"
+#include "item/item.h"
+#include "item/key.h"
+
+#include <xxhash.h>
+
+enum {
+    SETTLE_MS = 120000,
+    SETTLE_STEP_MS = 500,
+};
+
+struct look {
+    struct cluster *cluster;
+    struct watch *watch;
+    size_t node;
+};
+
+static uint64_t mix_bytes(uint64_t digest, struct bytes run)
+{
+    return XXH3_64bits_withSeed(run.data, run.size, digest);
+}
+
+static uint64_t state_digest(const Pb__ReplicaState *state)
+{
+    SCOPED_ARENA(arena);
+    uint64_t digest = mix_bytes(state->dropped, from_field(state->start));
+    digest = mix_bytes(digest, from_field(state->end));
+    digest = mix_bytes(digest, message_pack(&arena, state->membership));
+    return mix_bytes(digest, message_pack(&arena, state->progress));
+}
+
+/* Returns whether `value` is what was first seen under that key. */
+static bool agrees(struct map *seen, uint64_t partition, uint64_t at, uint64_t value)
+{
+    WORLD_OUTSIDE();
+    uint64_t key = random_mix(partition) + at;
+    void *mark = (void *)(uintptr_t)(value | 1); // NOLINT(performance-no-int-to-ptr): a number
+    if (!map_get(seen, key))
+        map_put(seen, key, mark);
+    return map_get(seen, key) == mark;
+}
+
+static void watch_worker(struct placement *placement, void *context)
+{
+    const struct look *look = context;
+    MAP_EACH (replica, replicas_all(placement_replicas(placement)), struct replica) {
+        const Pb__ReplicaState *state = replica_state(replica);
+        uint64_t term = group_reign(replica_group(replica));
+        if (term && !agrees(&look->watch->leaders, state->partition, term, 2 * state->replica))
+            cluster_fail(look->cluster, "partition %" PRIu64 " has two leaders in term %" PRIu64,
+                         state->partition, term);
+        if (!agrees(&look->watch->entries, state->partition, state->progress->applied_index,
+                    state_digest(state)))
+            cluster_fail(look->cluster,
+                         "replicas of partition %" PRIu64 " differ at index %" PRIu64,
+                         state->partition, state->progress->applied_index);
+    }
+}
+
+bool invariants_watch(struct cluster *cluster, struct watch *watch)
+{
+    for (size_t node = 0; node < cluster->node_count; node++)
+        cluster_inspect(cluster, node, watch_worker, &(struct look){cluster, watch, node});
+    return !cluster->failure[0];
+}
+
+void watch_free(struct watch *watch)
+{
+    map_free(&watch->leaders);
+    map_free(&watch->entries);
+}
+
+struct totals {
+    uint64_t digest, rows, bytes;
+};
+
+static bool add_row(void *context, struct bytes key, struct bytes value)
+{
+    struct totals *totals = context;
+    totals->digest = mix_bytes(mix_bytes(totals->digest, key), value);
+    totals->rows++;
+    totals->bytes += key_table_id(key) > CATALOG_TABLE ? item_size(value) : 0;
+    return true;
+}
+
+static struct totals totals_of(struct placement *placement, struct range range)
+{
+    struct totals totals = {0};
+    kv_scan(
+        replicas_kv(placement_replicas(placement)),
+        &(struct kv_scan){.reach = KV_BULK, .range = range, .visit = add_row, .context = &totals});
+    return totals;
+}
+
+/* One pass over the cluster. `unsettled` says what is not yet as it must become. */
+struct audit {
+    struct cluster *cluster;
+    size_t node;
+    struct map seen; /* by partition: a digest */
+    uint64_t version;
+    uint64_t rows_in_replicas, rows_in_store;
+    uint64_t replicas, own_rows; /* each replica has at most two: its state and its progress */
+    const char *unsettled;
+    uint64_t partition;
+};
+
+static void expect(struct audit *audit, bool holds, uint64_t partition, const char *otherwise)
+{
+    if (holds || audit->unsettled)
+        return;
+    audit->unsettled = otherwise;
+    audit->partition = partition;
+}
+
+static bool same_members(const Pb__Membership *actual, const Pb__Membership *listed)
+{
+    for (size_t i = 0; i < listed->n_members; i++) {
+        const Pb__Member *member = membership_find(actual, listed->members[i]->node);
+        if (!member || member->standby || member->replica != listed->members[i]->replica)
+            return false;
+    }
+    return actual->n_members == listed->n_members;
+}
+
+static void audit_replica(struct audit *audit, struct placement *placement,
+                          const struct replica *replica)
+{
+    const Pb__ReplicaState *state = replica_state(replica);
+    uint64_t id = state->partition;
+    const struct partition *listed = map_get(&placement_catalog(placement)->partitions, id);
+    struct totals totals = totals_of(placement, state_range(state));
+    audit->rows_in_replicas += totals.rows;
+    expect(audit, listed && record_has_node(listed->record, rpc_self(placement_rpc(placement))), id,
+           "a node keeps a replica that is not its own");
+    expect(audit, agrees(&audit->seen, id, 0, totals.digest ^ state_digest(state)), id,
+           "the replicas differ");
+    expect(audit,
+           id == CATALOG_PARTITION || (totals.rows == state->progress->item_count &&
+                                       totals.bytes == state->progress->item_bytes),
+           id, "its totals are not those of its items");
+    if (!listed)
+        return;
+    expect(audit, same_members(state->membership, listed->record->members), id,
+           "its members are not the catalog's");
+    expect(audit,
+           range_covers(state_range(state), record_range(listed->record)) &&
+               range_covers(record_range(listed->record), state_range(state)),
+           id, "its range is not the catalog's");
+}
+
+static void audit_record(struct audit *audit, struct placement *placement,
+                         const Pb__PartitionRecord *record)
+{
+    const struct rpc *rpc = placement_rpc(placement);
+    const struct catalog *catalog = placement_catalog(placement);
+    const Pb__Table *table = catalog_table(catalog, record->table);
+    expect(audit,
+           !record->split && !record->goal && !record->unborn &&
+               (!table || table->state == PB__TABLE__STATE__ACTIVE),
+           record->id, "an operation is still under way");
+    expect(audit,
+           !record_has_node(record, rpc_self(rpc)) ||
+               rpc_worker_of(rpc, record->id) != rpc_worker(rpc) ||
+               replicas_find(placement_replicas(placement), record->id),
+           record->id, "a node lacks its replica");
+    expect(audit, record->members->n_members == ZONE_COUNT, record->id,
+           "it has other than three members");
+    for (size_t zone = 0; zone < record->members->n_members; zone++) {
+        const Pb__Node *node = rpc_node(rpc, record->members->members[zone]->node);
+        expect(audit, node && node->zone[0] == (char)('a' + zone) && node->stores, record->id,
+               "it breaks the zone rule");
+        expect(audit, node && rpc_is_up(rpc, node->id), record->id,
+               "a member is down, and not replaced");
+    }
+    struct bytes end = from_field(record->end);
+    const struct partition *next = catalog_locate(catalog, record->table, end, false);
+    expect(audit,
+           key_table_id(end) != record->table || bytes_equal(from_field(next->record->start), end),
+           record->id, "the next partition does not start where it ends");
+}
+
+static void audit_worker(struct placement *placement, void *context)
+{
+    struct audit *audit = context;
+    const struct catalog *catalog = placement_catalog(placement);
+    expect(audit, catalog->version && (!audit->version || audit->version == catalog->version), 0,
+           "the catalogs differ");
+    audit->version = catalog->version;
+    MAP_EACH (partition, &catalog->partitions, struct partition)
+        audit_record(audit, placement, partition->record);
+    MAP_EACH (replica, replicas_all(placement_replicas(placement)), struct replica)
+        audit_replica(audit, placement, replica);
+    SCOPED_ARENA(arena);
+    struct range items = {key_table_range(&arena, CATALOG_TABLE).start,
+                          key_table_range(&arena, UINT32_MAX).end};
+    audit->rows_in_store = totals_of(placement, items).rows;
+    audit->own_rows = totals_of(placement, key_table_range(&arena, 0)).rows;
+    audit->replicas += replicas_all(placement_replicas(placement))->count;
+}
+
+bool invariants_settle(struct cluster *cluster)
+{
+    for (uint64_t waited_ms = 0;; waited_ms += SETTLE_STEP_MS) {
+        struct audit audit = {.cluster = cluster};
+        for (; audit.node < cluster->node_count && !audit.unsettled; audit.node++) {
+            audit.rows_in_replicas = audit.rows_in_store = audit.own_rows = audit.replicas = 0;
+            cluster_inspect(cluster, audit.node, audit_worker, &audit);
+            expect(&audit,
+                   audit.rows_in_store == audit.rows_in_replicas &&
+                       audit.own_rows <= 2 * audit.replicas,
+                   0, "the store has rows of no replica");
+        }
+        map_free(&audit.seen);
+        if (!audit.unsettled)
+            return true;
+        if (waited_ms >= SETTLE_MS)
+            return cluster_fail(cluster, "on %s, partition %" PRIu64 ": %s",
+                                cluster->nodes[audit.node - 1].config.name, audit.partition,
+                                audit.unsettled);
+        world_run(cluster->world, SETTLE_STEP_MS);
+    }
+}
+
+struct listing {
+    struct cluster *cluster;
+    const char *table;
+    struct placed *placed;
+    size_t room, count;
+    size_t node;
+};
+
+static size_t place_of(const struct cluster *cluster, const Pb__Node *node)
+{
+    size_t place = 0;
+    while (place < SIM_NODES_MAX &&
+           (!node || strcmp(cluster->nodes[place].config.name, node->name) != 0))
+        place++;
+    return place;
+}
+
+static void list_partitions(struct placement *placement, void *context)
+{
+    struct listing *listing = context;
+    const struct catalog *catalog = placement_catalog(placement);
+    const struct table *table =
+        listing->table ? catalog_table_named(catalog, listing->table) : NULL;
+    const struct layout *layout =
+        map_get(&catalog->layouts, table ? table->definition->id : CATALOG_TABLE);
+    if (listing->count || !layout || (listing->table && !table))
+        return;
+    for (; listing->count < MIN(layout->count, listing->room); listing->count++) {
+        const Pb__PartitionRecord *record = layout->partitions[listing->count]->record;
+        struct placed *placed = &listing->placed[listing->count];
+        *placed = (struct placed){record->id, .leader = SIM_NODES_MAX,
+                                  .busy = record->split || record->goal};
+        for (size_t zone = 0; zone < ZONE_COUNT; zone++)
+            placed->nodes[zone] =
+                place_of(listing->cluster,
+                         rpc_node(placement_rpc(placement), record->members->members[zone]->node));
+    }
+}
+
+static void find_leaders(struct placement *placement, void *context)
+{
+    const struct listing *listing = context;
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct replica *replica =
+            replicas_find(placement_replicas(placement), listing->placed[i].id);
+        if (replica && group_reign(replica_group(replica)))
+            listing->placed[i].leader = listing->node;
+    }
+}
+
+size_t cluster_partitions(struct cluster *cluster, const char *table, struct placed *placed,
+                          size_t room)
+{
+    struct listing listing = {cluster, table, placed, room, 0, 0};
+    for (size_t node = 0; node < cluster->node_count && !listing.count; node++)
+        cluster_inspect(cluster, node, list_partitions, &listing);
+    for (; listing.node < cluster->node_count; listing.node++)
+        cluster_inspect(cluster, listing.node, find_leaders, &listing);
+    return listing.count;
+}

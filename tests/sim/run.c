@@ -1,0 +1,335 @@
+#include "sim/run.h"
+
+#include "sim/invariants.h"
+
+#include <stdio.h>
+
+enum {
+    RUN_MS = 20000,
+    WATCH_MS = 50,
+    MAX_PARTITIONS = 64,
+};
+
+struct run {
+    struct cluster *cluster;
+    struct random *random;
+    struct watch watch;
+    /* A disk may be lost only while the other two zones have all the data, so one zone a run. */
+    size_t fragile_zone;
+    bool may_fail[SIM_NODES_MAX]; /* its disk has been made to */
+    uint64_t faults;
+};
+
+static size_t any_node(struct run *run)
+{
+    return random_next(run->random) % run->cluster->node_count;
+}
+
+static struct machine *any_machine(struct run *run)
+{
+    return run->cluster->nodes[any_node(run)].machine;
+}
+
+static enum crash any_crash(struct run *run)
+{
+    return random_one_in(run->random, 2) ? CRASH_KILL : CRASH_POWER;
+}
+
+static bool any_partition(struct run *run, struct placed *chosen)
+{
+    struct placed placed[MAX_PARTITIONS];
+    size_t count =
+        cluster_partitions(run->cluster, random_one_in(run->random, 5) ? NULL : WORKLOAD_TABLE,
+                           placed, MAX_PARTITIONS);
+    if (count)
+        *chosen = placed[random_next(run->random) % count];
+    return count > 0;
+}
+
+/* Faults at a leader find more than faults anywhere. */
+static struct machine *any_victim(struct run *run)
+{
+    struct placed placed;
+    if (random_one_in(run->random, 2) && any_partition(run, &placed) &&
+        placed.leader < SIM_NODES_MAX)
+        return run->cluster->nodes[placed.leader].machine;
+    return any_machine(run);
+}
+
+static void crash_one(struct run *run)
+{
+    struct machine *victim = any_victim(run);
+    machine_crash(victim, any_crash(run));
+}
+
+static void crash_soon(struct run *run)
+{
+    struct machine *victim = any_victim(run);
+    uint64_t operations = random_between(run->random, 1, 30);
+    machine_arm_crash(victim, operations, any_crash(run));
+}
+
+static void restart(struct run *run, size_t node)
+{
+    struct sim_node *down = &run->cluster->nodes[node];
+    if (machine_is_up(down->machine))
+        return;
+    if (machine_failure(down->machine) && !run->may_fail[node])
+        cluster_fail(run->cluster, "%s stopped: %s", down->config.name,
+                     machine_failure(down->machine));
+    machine_fail_syncs(down->machine, false);
+    run->may_fail[node] = false;
+    if (random_one_in(run->random, 4))
+        down->config.workers = random_between(run->random, 1, 3);
+    cluster_start(run->cluster, node);
+}
+
+static void restart_all(struct run *run)
+{
+    for (size_t node = 0; node < run->cluster->node_count; node++)
+        restart(run, node);
+}
+
+static void bounce(struct run *run)
+{
+    crash_one(run);
+    world_run(run->cluster->world, random_between(run->random, 0, 20));
+    restart_all(run);
+}
+
+static void lose_zone(struct run *run)
+{
+    for (size_t node = any_node(run) % ZONE_COUNT; node < run->cluster->node_count;
+         node += ZONE_COUNT)
+        machine_crash(run->cluster->nodes[node].machine, CRASH_POWER);
+}
+
+static void cut_all_power(struct run *run)
+{
+    for (size_t node = 0; node < run->cluster->node_count; node++)
+        machine_crash(run->cluster->nodes[node].machine, CRASH_POWER);
+    restart_all(run);
+}
+
+static void freeze(struct run *run)
+{
+    struct machine *victim = any_victim(run);
+    if (machine_is_up(victim))
+        machine_freeze(victim, true);
+}
+
+/* Its clients still reach it, which is when a deposed leader does harm. */
+static void isolate(struct run *run)
+{
+    struct machine *victim = any_victim(run);
+    network_isolate(victim, true);
+    network_cut(victim, run->cluster->clients, false);
+    network_cut(run->cluster->clients, victim, false);
+}
+
+static void cut_link(struct run *run)
+{
+    struct machine *from = any_victim(run);
+    struct machine *to = any_machine(run);
+    if (from == to)
+        return;
+    network_cut(from, to, true);
+    if (random_one_in(run->random, 2))
+        network_cut(to, from, true);
+}
+
+static void break_connections(struct run *run)
+{
+    struct machine *victim = any_victim(run);
+    for (uint64_t left = random_between(run->random, 1, 8); left; left--) {
+        network_break(run->cluster->world, victim);
+        world_run(run->cluster->world, random_between(run->random, 0, 10));
+    }
+}
+
+static void stall_disk(struct run *run)
+{
+    struct machine *victim = any_victim(run);
+    machine_stall(victim, random_next(run->random) % LANE_COUNT, true);
+}
+
+static void fail_syncs(struct run *run)
+{
+    size_t node = any_node(run);
+    run->may_fail[node] = true;
+    machine_fail_syncs(run->cluster->nodes[node].machine, true);
+}
+
+static void wipe_disk(struct run *run)
+{
+    size_t node = any_node(run);
+    if (node % ZONE_COUNT != run->fragile_zone)
+        return;
+    struct machine *machine = run->cluster->nodes[node].machine;
+    machine_crash(machine, any_crash(run));
+    machine_wipe(machine);
+    run->fragile_zone = ZONE_COUNT;
+}
+
+static void jump_clock(struct run *run)
+{
+    struct machine *victim = any_machine(run);
+    machine_jump_wall_clock(victim, (int64_t)random_between(run->random, 0, 7200000) - 3600000);
+}
+
+static void give_order(struct run *run)
+{
+    static const char *const orders[] = {"Stator.Split", "Stator.Move", "Stator.Move",
+                                         "Stator.Lead"};
+    struct placed placed;
+    if (!any_partition(run, &placed))
+        return;
+    const char *order = orders[random_next(run->random) % COUNT_OF(orders)];
+    const char *node = run->cluster->nodes[any_node(run)].config.name;
+    cluster_send(run->cluster, any_node(run), order, "{'Partition':%" PRIu64 ",'Node':'%s'}",
+                 placed.id, node);
+}
+
+static void drain_or_resume(struct run *run)
+{
+    const char *node = run->cluster->nodes[any_node(run)].config.name;
+    const char *state = random_one_in(run->random, 2) ? "draining" : "active";
+    cluster_send(run->cluster, any_node(run), "Stator.SetNodeState", "{'Node':'%s','State':'%s'}",
+                 node, state);
+}
+
+static void heal(struct run *run)
+{
+    network_heal(run->cluster->world);
+    for (size_t node = 0; node < run->cluster->node_count; node++) {
+        struct machine *machine = run->cluster->nodes[node].machine;
+        machine_arm_crash(machine, 0, CRASH_KILL);
+        machine_fail_syncs(machine, false);
+        for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+            machine_stall(machine, lane, false);
+        if (machine_is_up(machine))
+            machine_freeze(machine, false);
+    }
+    restart_all(run);
+}
+
+static const struct fault {
+    const char *name;
+    void (*inject)(struct run *run);
+    uint64_t weight;
+} faults[] = {
+    {"heal", heal, 16},
+    {"restart", restart_all, 4},
+    {"order", give_order, 12},
+    {"drain", drain_or_resume, 1},
+    {"crash", crash_one, 3},
+    {"crash soon", crash_soon, 4},
+    {"bounce", bounce, 4},
+    {"lose a zone", lose_zone, 1},
+    {"cut all power", cut_all_power, 2},
+    {"freeze", freeze, 2},
+    {"isolate", isolate, 3},
+    {"cut a link", cut_link, 3},
+    {"break connections", break_connections, 5},
+    {"stall a disk", stall_disk, 2},
+    {"fail syncs", fail_syncs, 1},
+    {"wipe a disk", wipe_disk, 2},
+    {"jump a clock", jump_clock, 1},
+};
+
+/* Each run leaves out some kinds of fault, so that the others go deeper. */
+static void inject_faults(struct run *run)
+{
+    uint64_t weights[COUNT_OF(faults)];
+    uint64_t total = 0;
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        total += weights[i] = i && random_one_in(run->random, 3) ? 0 : faults[i].weight;
+    struct world *world = run->cluster->world;
+    uint64_t longest_calm_ms = 100 << random_between(run->random, 0, 4);
+    uint64_t end_us = world_now_us(world) + RUN_MS * UINT64_C(1000);
+    while (world_now_us(world) < end_us && !run->cluster->failure[0]) {
+        size_t chosen = 0;
+        for (uint64_t drawn = random_next(run->random) % total; drawn >= weights[chosen]; chosen++)
+            drawn -= weights[chosen];
+        world_log(world, "fault: %s", faults[chosen].name);
+        faults[chosen].inject(run);
+        run->faults++;
+        for (uint64_t left_ms = random_between(run->random, 1, longest_calm_ms); left_ms;) {
+            uint64_t step_ms = MIN(left_ms, WATCH_MS);
+            world_run(world, step_ms);
+            invariants_watch(run->cluster, &run->watch);
+            left_ms -= step_ms;
+        }
+    }
+}
+
+static const char *any_of(struct run *run, const char *const choices[3])
+{
+    return choices[random_next(run->random) % 3];
+}
+
+static void choose_shape(struct run *run)
+{
+    struct cluster *cluster = run->cluster;
+    static const size_t node_counts[] = {3, 3, 4, 6};
+    cluster->node_count = node_counts[random_next(run->random) % COUNT_OF(node_counts)];
+    cluster_set(cluster, "initial_partitions", any_of(run, (const char *[]){"1", "2", "5"}));
+    cluster_set(cluster, "split_bytes", any_of(run, (const char *[]){"16KiB", "64KiB", "1GiB"}));
+    cluster_set(cluster, "split_write_units",
+                any_of(run, (const char *[]){"40", "100000", "100000"}));
+    cluster_set(cluster, "split_after_s", "1");
+    cluster_set(cluster, "repair_after_s", any_of(run, (const char *[]){"1", "3", "600"}));
+    cluster_set(cluster, "log_bytes", any_of(run, (const char *[]){"128KiB", "128KiB", "1MiB"}));
+    for (size_t node = 0; node < cluster->node_count; node++)
+        cluster->nodes[node].config.workers = random_between(run->random, 1, 2);
+    struct workload_options *workload = &cluster->workload_options;
+    workload->node_count = cluster->node_count;
+    workload->clients = (unsigned)random_between(run->random, 3, 10);
+    workload->registers = (unsigned)random_between(run->random, 1, 8);
+    workload->item_bytes = 100 << random_between(run->random, 0, 5);
+    workload->pause_ms = random_between(run->random, 20, 100);
+    workload->timeout_ms = random_one_in(run->random, 2) ? 1000 : 12000;
+    struct world_conditions *conditions = world_conditions(cluster->world);
+    conditions->network_us = 100 << random_between(run->random, 0, 7);
+    conditions->job_us[LANE_LOG] = 200 << random_between(run->random, 0, 7);
+    run->fragile_zone = random_next(run->random) % ZONE_COUNT;
+}
+
+static void play(struct run *run)
+{
+    struct cluster *cluster = run->cluster;
+    if (!cluster_start_all(cluster) || !cluster_start_workload(cluster))
+        return;
+    inject_faults(run);
+    world_log(cluster->world, "healing");
+    heal(run);
+    if (cluster->failure[0] || !cluster_start_all(cluster) || !cluster_finish_workload(cluster) ||
+        !invariants_settle(cluster))
+        return;
+    invariants_watch(cluster, &run->watch);
+    for (size_t node = 0; node < cluster->node_count; node++)
+        if (!machine_is_up(cluster->nodes[node].machine))
+            cluster_fail(cluster, "%s stopped: %s", cluster->nodes[node].config.name,
+                         machine_failure(cluster->nodes[node].machine));
+}
+
+void run_seed(uint64_t seed, bool verbose, struct run_result *result)
+{
+    struct cluster *cluster = cluster_create(seed, ZONE_COUNT);
+    struct run run = {.cluster = cluster, .random = cluster->random};
+    world_conditions(cluster->world)->verbose = verbose;
+    choose_shape(&run);
+    play(&run);
+    struct placed placed[MAX_PARTITIONS];
+    *result = (struct run_result){
+        .digest = world_digest(cluster->world),
+        .faults = run.faults,
+        .partitions = cluster_partitions(cluster, WORKLOAD_TABLE, placed, MAX_PARTITIONS),
+    };
+    const struct history *history = cluster->workload ? workload_history(cluster->workload) : NULL;
+    for (; history && result->requests < history_count(history); result->requests++)
+        result->answered += history_event(history, result->requests + 1)->outcome == OUTCOME_OK;
+    memcpy(result->failure, cluster->failure, sizeof result->failure);
+    watch_free(&run.watch);
+    cluster_destroy(cluster);
+}
