@@ -1,6 +1,6 @@
 #include "fake.h"
 
-#include "item/json.h"
+#include "api/operation.h"
 
 #include <libdeflate.h>
 #include <stdio.h>
@@ -9,6 +9,12 @@
 struct fake fake;
 
 static struct api_options options = {.credentials = {"key", "secret", "us-east-1"}};
+
+/* Stator's own operations need a whole cluster. Defining them here keeps that out of the link. */
+
+const struct flow_step ready_steps[1], status_steps[1];
+const struct flow_step split_steps[1], move_steps[1], lead_steps[1], node_state_steps[1];
+const struct member split_members[1], move_members[1], lead_members[1], node_state_members[1];
 
 /* The host and the verifier. */
 
