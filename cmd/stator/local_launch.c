@@ -232,20 +232,27 @@ struct local_node *local_cluster_wait(struct local_cluster *cluster)
     return NULL;
 }
 
-/* Returns how many nodes were running. */
+static bool is_frozen(pid_t pid)
+{
+    siginfo_t change = {0};
+    return waitid(P_PID, (id_t)pid, &change, WSTOPPED | WNOHANG | WNOWAIT) == 0 && change.si_pid;
+}
+
+/* Returns how many nodes were running. A frozen one would hear nothing but SIGKILL. */
 static size_t signal_all(const struct local_cluster *cluster, int number)
 {
     size_t running = 0;
-    for (size_t i = 0; i < cluster->node_count; i++)
-        running += cluster->nodes[i].pid && kill(cluster->nodes[i].pid, number) == 0;
+    for (size_t i = 0; i < cluster->node_count; i++) {
+        pid_t pid = cluster->nodes[i].pid;
+        running += pid && kill(pid, is_frozen(pid) ? SIGKILL : number) == 0;
+    }
     return running;
 }
 
 void local_cluster_stop(struct local_cluster *cluster)
 {
     sigset_t signals = awaited_signals();
-    signal_all(cluster, SIGTERM);
-    for (size_t running = signal_all(cluster, SIGCONT); running;) {
+    for (size_t running = signal_all(cluster, SIGTERM); running;) {
         if (reap(cluster))
             running--;
         else if (sigtimedwait(&signals, NULL, &(struct timespec){STOP_PATIENCE_S, 0}) < 0)

@@ -21,8 +21,9 @@ enum {
 };
 
 static const char *const zones[LOCAL_NODES_MIN] = {"a", "b", "c"};
-static const char *const own_keys[] = {"name",   "region",      "zone",           "data_dir",
-                                       "listen", "peer_listen", "peer_advertise", "seeds"};
+static const char *const own_keys[] = {"name",           "region", "zone",
+                                       "data_dir",       "listen", "peer_listen",
+                                       "peer_advertise", "seeds",  "roles"};
 
 struct setting {
     const char *key, *value;
@@ -63,7 +64,7 @@ static int choose_setting(struct layout *layout, const char *text, struct error 
     for (size_t i = 0; i < COUNT_OF(own_keys); i++)
         if (strcmp(key, own_keys[i]) == 0)
             return error_set(error, ERROR_VALIDATION,
-                             "--set cannot change %s, which follows from the other options", key);
+                             "--set cannot change %s, which stator dev chooses itself", key);
     struct config trial;
     struct error cause;
     if (config_set(&trial, layout->arena, key, setting.value, &cause) < 0)

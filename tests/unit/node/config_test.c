@@ -108,7 +108,7 @@ static void names_the_file_line_and_remedy(void **state)
         {SECOND("cache_bytes = 99999999999TiB", "cache_bytes must be a whole number of bytes")},
         {SECOND("auth = on", "auth must be sigv4 or off")},
         {SECOND("limits = aws", "limits must be none, not 'aws'")},
-        {SECOND("split_bytes = 1MiB", "split_bytes is not supported yet")},
+        {SECOND("roles = router, cook", "roles must be router, storage, or both")},
         {SECOND("region = ../etc", "region must be a letter or digit")},
         {SECOND("listen = 8000", "listen needs HOST:PORT")},
         {SECOND("listen = ::1:8000", "listen needs HOST:PORT")},

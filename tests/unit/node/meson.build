@@ -1,1 +1,1 @@
-unit_tests += {'config': [files('config_test.c', '../../../lib/node/config.c'), [host, inih]]}
+unit_tests += {'config': [files('config_test.c'), [host, node]]}
