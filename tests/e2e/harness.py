@@ -179,13 +179,15 @@ class Node:
         with contextlib.suppress(ProcessLookupError):
             signal.pidfd_send_signal(self.handle, number)
 
-    def kill(self, number: int = 9) -> None:
+    def wait_until_ended(self) -> None:
         self.should_run = False
-        self.signal(number)
-        self.thaw()
-        assert self.has_ended(PATIENCE_S), f"{self.name} survived signal {number}"
+        assert self.has_ended(PATIENCE_S), f"{self.name} does not end"
         if self.child:
             self.child.wait()
+
+    def kill(self) -> None:
+        self.signal(signal.SIGKILL)
+        self.wait_until_ended()
 
     def freeze(self) -> None:
         self.signal(signal.SIGSTOP)
@@ -294,10 +296,10 @@ class Cluster:
         faults = self.faults()
         try:
             for node in self.nodes:
-                node.should_run = False
+                node.thaw()  # not later: SIGCONT hangs a leak check that is stopping its threads
                 node.signal(signal.SIGTERM)
             for node in self.nodes:
-                node.kill(0)
+                node.wait_until_ended()
             self.dev.terminate()
             self.dev.wait(PATIENCE_S)
             faults = faults or self.faults()

@@ -98,8 +98,7 @@ def test_the_nodes_end_with_dev(start_cluster, send, number):
     send(cluster.dev.pid, number)
     assert cluster.dev.wait(PATIENCE_S) == (0 if number == signal.SIGINT else -number)
     for node in cluster.nodes:
-        node.should_run = False
-        assert node.has_ended(PATIENCE_S)
+        node.wait_until_ended()
     assert cluster.output.read_text().splitlines()[-1].startswith("ready")
 
 

@@ -1,0 +1,218 @@
+"""Clusters of other shapes, and clusters that are harmed."""
+import collections
+import contextlib
+import itertools
+import json
+import re
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import NO_ANSWER, ApiError, until
+
+TABLE = "things"
+
+
+def key(name):
+    return {"pk": {"S": name}}
+
+
+def scan(node):
+    """Every item, by its key."""
+    call, items, start = node.connect(), {}, {}
+    while True:
+        page = call("Scan", TableName=TABLE, ConsistentRead=True, **start)
+        for item in page["Items"]:
+            assert items.setdefault(item["pk"]["S"], item) is item, "an item came twice"
+        if "LastEvaluatedKey" not in page:
+            return items
+        start = {"ExclusiveStartKey": page["LastEvaluatedKey"]}
+
+
+def log_bytes(node):
+    return sum(path.stat().st_size for path in (node.config.parent / "data/log").iterdir())
+
+
+def is_up(cluster, node, through):
+    [listed] = [each for each in cluster.status(through)["nodes"] if each["name"] == node.name]
+    return listed["up"]
+
+
+@pytest.mark.parametrize("nodes, workers", [(3, 1), (3, 3), (6, 2)])
+def test_every_node_reaches_partitions_spread_over_the_zones(start_cluster, nodes, workers):
+    cluster = start_cluster("--nodes", nodes, workers=workers, initial_partitions=12)
+    cluster.create_table(TABLE)
+    calls = [node.connect() for node in cluster.nodes for _ in range(workers)]
+    written = {str(n): key(str(n)) for n in range(300)}
+    for item, call in zip(written.values(), itertools.cycle(calls)):
+        call("PutItem", TableName=TABLE, Item=item)
+    for node in cluster.nodes:
+        assert scan(node) == written
+
+    partitions = cluster.partitions(TABLE)
+    assert len(partitions) == 12
+    for partition in partitions:
+        assert sorted(cluster.node(name).zone for name in partition["replicas"]) == ["a", "b", "c"]
+    assert len({name for partition in partitions for name in partition["replicas"]}) == nodes
+    until(lambda: collections.Counter(
+        each["leader"] and cluster.node(each["leader"]).zone for each in cluster.partitions(TABLE)
+    ) == {"a": 4, "b": 4, "c": 4}, "each zone to lead a third")
+
+
+def test_a_node_with_another_secret_is_refused(start_cluster):
+    cluster = start_cluster()
+    first, _, stranger = cluster.nodes
+    cluster.create_table(TABLE)
+    stranger.kill()
+    proper = stranger.config.read_text()
+    stranger.config.write_text(re.sub(r"(?m)^cluster_secret.*", r"\g<0>-but-wrong", proper))
+    stranger.start()
+    until(lambda: any("another cluster_secret" in node.log.read_text() for node in cluster.nodes),
+          "a complaint")
+    first.connect()("PutItem", TableName=TABLE, Item=key("k"))
+    assert until(lambda: stranger.connect().send("Stator.Ready", b"{}"), "an answer").status == 503
+    assert not is_up(cluster, stranger, through=first)
+
+    stranger.config.write_text(proper)
+    stranger.restart()
+    assert list(scan(stranger)) == ["k"]
+
+
+class Load:
+    """Writers on every node, which add 1 to items of their own and to one that they share."""
+
+    def __init__(self, cluster):
+        self.acknowledged, self.unknown = [], []
+        self.counts_seen = []
+        self.through = {node.name: [] for node in cluster.nodes}
+        self.stopping = threading.Event()
+        self.pool = ThreadPoolExecutor(2 * len(cluster.nodes))
+        self.writers = [self.pool.submit(self.write, node, number)
+                        for number, node in enumerate(2 * cluster.nodes)]
+
+    def write(self, node, number):
+        call = node.connect()
+        for serial in itertools.takewhile(lambda _: not self.stopping.is_set(), itertools.count()):
+            name = f"{number}-{serial}" if serial % 2 else "shared"
+            try:
+                answer = call("UpdateItem", TableName=TABLE, Key=key(name),
+                              UpdateExpression="ADD hits :one", ReturnValues="UPDATED_NEW",
+                              ExpressionAttributeValues={":one": {"N": "1"}})
+            except ConnectionRefusedError:
+                self.stopping.wait(0.05)
+            except NO_ANSWER:
+                self.unknown.append(name)
+            except ApiError as error:
+                assert error.status in (500, 503) or error.type == "ThrottlingException"
+                if error.status == 500:
+                    self.unknown.append(name)
+            else:
+                self.acknowledged.append(name)
+                self.counts_seen.append((name, int(answer["Attributes"]["hits"]["N"])))
+                self.through[node.name].append(name)
+
+    def await_writes(self, nodes):
+        goals = {node.name: len(self.through[node.name]) + 150 for node in nodes}
+        until(lambda: any(writer.done() for writer in self.writers)
+              or all(len(self.through[name]) >= goal for name, goal in goals.items()),
+              f"writes through {list(goals)}")
+
+    def close(self):
+        self.stopping.set()
+        self.pool.shutdown()
+        for writer in self.writers:
+            writer.result()
+
+    def check(self, items):
+        least = collections.Counter(self.acknowledged)
+        most = least + collections.Counter(self.unknown)
+        for name in most.keys() | items.keys():
+            hits = int(items[name]["hits"]["N"]) if name in items else 0
+            assert hits >= least[name], f"a write to {name} was lost"
+            assert hits <= most[name], f"a write to {name} was applied twice, or though refused"
+        assert len(set(self.counts_seen)) == len(self.counts_seen), "two writes saw the same count"
+
+
+def test_killing_each_node_and_then_all_loses_no_write_and_repeats_none(start_cluster):
+    cluster = start_cluster(initial_partitions=3, workers=2)
+    cluster.create_table(TABLE)
+    with contextlib.closing(Load(cluster)) as load:
+        for victim in cluster.nodes:
+            load.await_writes(cluster.nodes)
+            victim.kill()
+            load.await_writes(node for node in cluster.nodes if node is not victim)
+            victim.restart()
+        load.await_writes(cluster.nodes)
+        for node in cluster.nodes:
+            node.signal(signal.SIGKILL)
+        for node in cluster.nodes:
+            node.kill()
+            node.start()
+        load.await_writes(cluster.nodes)
+    copies = [scan(node) for node in cluster.nodes]
+    load.check(copies[0])
+    assert copies[0] == copies[1] == copies[2]
+
+
+def test_a_frozen_leader_that_was_replaced_serves_no_stale_read(start_cluster):
+    cluster = start_cluster()
+    cluster.create_table(TABLE)
+    read = json.dumps({"TableName": TABLE, "Key": key("k"), "ConsistentRead": True}).encode()
+    cluster.nodes[0].connect()("PutItem", TableName=TABLE, Item=key("k"))
+    for version in range(3):
+        leader = cluster.leader(TABLE)
+        other = next(node for node in cluster.nodes if node is not leader)
+        readers = [leader.connect() for _ in range(4)]
+        for reader in readers:
+            reader.send("GetItem", read).result()
+
+        # Reads start to arrive before any news of a successor, and are whole after its write.
+        leader.freeze()
+        item = key("k") | {"version": {"N": str(version)}}
+        for reader in readers:
+            reader.http.putrequest("POST", "/", skip_host=True)
+            for header in (reader.sign("GetItem", read) | {"Content-Length": len(read)}).items():
+                reader.http.putheader(*header)
+            reader.http.endheaders(read[:-1])
+        until(lambda: other.connect()("PutItem", TableName=TABLE, Item=item) == {}, "a new leader")
+        for reader in readers:
+            reader.http.send(read[-1:])
+        leader.thaw()
+        for reader in readers:
+            assert json.load(reader.http.getresponse()) == {"Item": item}
+        until(lambda: cluster.leader(TABLE) is cluster.leader(TABLE, leader), "agreement")
+
+
+def test_a_node_that_fell_behind_the_log_catches_up_by_snapshot(start_cluster):
+    cluster = start_cluster(log_bytes="1MiB", log_segment_bytes="256KiB", initial_partitions=2)
+    first, second, laggard = cluster.nodes
+    cluster.create_table(TABLE)
+    call = first.connect()
+    call("PutItem", TableName=TABLE, Item=key("deleted"))
+    assert list(scan(laggard)) == ["deleted"]
+    laggard.kill()
+
+    until(lambda: call("DeleteItem", TableName=TABLE, Key=key("deleted")) == {}, "a leader")
+    expected = {}
+    for n in range(300):
+        item = expected[str(n % 100)] = key(str(n % 100)) | {"v": {"S": f"{n:5}" * 20_000}}
+        until(lambda: call("PutItem", TableName=TABLE, Item=item) == {}, "a write")
+    # Of these 30 MB, no log keeps even the 10 MB that are current.
+    until(lambda: max(log_bytes(first), log_bytes(second)) < 5_000_000, "the logs to be cut")
+    laggard.restart()
+
+    # From here on no write succeeds unless the laggard has all that came before it.
+    second.kill()
+    for name in "abcdefghijkl":
+        expected[name] = key(name)
+        until(lambda: call("PutItem", TableName=TABLE, Item=key(name)) == {}, "the laggard")
+
+    # And now the laggard alone has the latest entries, so it must lead, and serve its own copy.
+    first.kill()
+    laggard.kill()
+    for node in second, laggard:
+        node.start()
+    assert until(lambda: scan(laggard), "a scan") == expected
+    assert scan(second) == expected
