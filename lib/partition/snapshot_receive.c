@@ -188,12 +188,15 @@ static bool accept_offer(struct replicas *replicas, const Pb__SnapshotRequest *o
                          struct rpc_sender sender)
 {
     const Pb__ReplicaState *state = offer->state;
-    if (!state->progress || !state->membership || replicas->intakes.count >= MAX_INTAKES ||
-        !replicas->handlers->is_assigned(replicas->owner, state->partition, state->replica))
+    if (!state->progress || !state->membership || replicas->intakes.count >= MAX_INTAKES)
         return false;
+    /* A replica that is here needs no word from the catalog, which may itself be waiting for this.
+     */
     const struct replica *replica = replicas_find(replicas, state->partition);
-    if (replica ? !improves_on(state, replica)
-                : !storage_reserve(replicas->storage, state_range(state)))
+    if (replica
+            ? !improves_on(state, replica)
+            : !replicas->handlers->is_assigned(replicas->owner, state->partition, state->replica) ||
+                  !storage_reserve(replicas->storage, state_range(state)))
         return false;
     struct range range = state_range(replica ? replica->state : state);
     struct intake *intake = NEW(struct intake);

@@ -32,7 +32,7 @@ const Pb__Failure *failure_create(struct arena *arena, enum error_type type, con
 struct route {
     /* The caller sets these. */
     const struct caller *caller;
-    uint64_t table;
+    const Pb__Table *table;
     struct bytes key;
     bool below; /* the partition is the one that holds the keys just below `key` */
     Pb__PartitionRequest request;
@@ -49,6 +49,7 @@ struct route {
     unsigned overloads;
     unsigned gaps;
     uint8_t id[16];
+    struct table_reply *namesake; /* of a table that has been deleted */
 };
 
 /* Starts with a zeroed route, but for the caller's fields. */

@@ -14,18 +14,15 @@ enum {
     ROUTE_SEND,
     ROUTE_CHECK,
     ROUTE_ASK_FATE,
-    ROUTE_CHECK_FATE
+    ROUTE_CHECK_FATE,
+    ROUTE_ASK_TABLE,
+    ROUTE_CHECK_TABLE,
 };
 
 static int route_fail(struct route *route, enum error_type type, const char *message)
 {
     route->failure = failure_create(route->caller->arena, type, message);
     return FLOW_DONE;
-}
-
-static int fail_not_found(struct route *route)
-{
-    return route_fail(route, ERROR_RESOURCE_NOT_FOUND, "Requested resource not found");
 }
 
 static int fail_unknown(struct route *route)
@@ -78,9 +75,10 @@ static int route_send(struct flow *flow)
     struct route *route = CONTAINER_OF(flow, struct route, flow);
     struct router *router = route->caller->router;
     const struct catalog *catalog = placement_catalog(router->placement);
-    struct partition *partition = catalog_locate(catalog, route->table, route->key, route->below);
+    struct partition *partition =
+        catalog_locate(catalog, route->table->id, route->key, route->below);
     if (!partition)
-        return fail_not_found(route);
+        return ROUTE_ASK_TABLE;
     if (route->dispatch.attempts && is_given_up(route))
         return route_fail(route, ERROR_UNAVAILABLE,
                           "The partition has no leader: two of its three zones may be down");
@@ -148,7 +146,7 @@ static int route_check(struct flow *flow)
         route->child = answer->child;
         break;
     case PB__PARTITION_ANSWER__STATUS__DROPPED:
-        return fail_not_found(route);
+        return ROUTE_ASK_TABLE;
     case PB__PARTITION_ANSWER__STATUS__OVERLOADED:
         if (++route->overloads >= MAX_OVERLOADS)
             return route_fail(route, ERROR_THROTTLED,
@@ -198,12 +196,39 @@ static int route_check_fate(struct flow *flow)
     return ROUTE_ASK_FATE;
 }
 
+/* The table has been deleted. But if our catalog was behind, its name may be another's by now. */
+static int route_ask_table(struct flow *flow)
+{
+    struct route *route = CONTAINER_OF(flow, struct route, flow);
+    struct caller *asker = ARENA_NEW(route->caller->arena, struct caller);
+    *asker = *route->caller;
+    asker->flow = flow;
+    route->namesake = ARENA_NEW(asker->arena, struct table_reply);
+    router_describe_table(asker, route->table->name, route->namesake);
+    return ROUTE_CHECK_TABLE;
+}
+
+static int route_check_table(struct flow *flow)
+{
+    struct route *route = CONTAINER_OF(flow, struct route, flow);
+    route->failure = route->namesake->failure;
+    if (route->failure)
+        return FLOW_DONE;
+    if (route->namesake->table->id != route->table->id)
+        return route_fail(route, ERROR_UNAVAILABLE,
+                          "The table has just been deleted and created again");
+    return route_fail(route, ERROR_RESOURCE_NOT_FOUND, "Requested resource not found");
+}
+
 static const struct flow_step route_steps[] = {
-    [ROUTE_SEND] = {"send", route_send, BIT(ROUTE_CHECK) | BIT(FLOW_DONE)},
-    [ROUTE_CHECK] = {"check", route_check, BIT(ROUTE_SEND) | BIT(ROUTE_ASK_FATE) | BIT(FLOW_DONE)},
+    [ROUTE_SEND] = {"send", route_send, BIT(ROUTE_CHECK) | BIT(ROUTE_ASK_TABLE) | BIT(FLOW_DONE)},
+    [ROUTE_CHECK] = {"check", route_check,
+                     BIT(ROUTE_SEND) | BIT(ROUTE_ASK_TABLE) | BIT(ROUTE_ASK_FATE) | BIT(FLOW_DONE)},
     [ROUTE_ASK_FATE] = {"ask fate", route_ask_fate, BIT(ROUTE_CHECK_FATE) | BIT(FLOW_DONE)},
     [ROUTE_CHECK_FATE] = {"check fate", route_check_fate,
                           BIT(ROUTE_SEND) | BIT(ROUTE_ASK_FATE) | BIT(FLOW_DONE)},
+    [ROUTE_ASK_TABLE] = {"ask table", route_ask_table, BIT(ROUTE_CHECK_TABLE)},
+    [ROUTE_CHECK_TABLE] = {"check table", route_check_table, BIT(FLOW_DONE)},
 };
 
 static void route_ended(struct flow *flow)

@@ -43,7 +43,7 @@ static struct route *single_begin(const struct caller *caller, const Pb__Table *
 {
     struct single *single = arena_take(caller->arena, sizeof *single);
     *single = (struct single){
-        {caller, table->id, from_field(key), .request = PB__PARTITION_REQUEST__INIT, .done = done},
+        {caller, table, from_field(key), .request = PB__PARTITION_REQUEST__INIT, .done = done},
         reply};
     flow_hold(caller->flow);
     return &single->route;
@@ -84,7 +84,7 @@ void router_get(const struct caller *caller, const Pb__Table *table, const Pb__G
 struct pager {
     struct route route;
     struct caller caller; /* whose patience starts again with each partition */
-    uint64_t table;
+    const Pb__Table *table;
     bool consistent;
     Pb__Range rest;
     Pb__RangeResult sum;
@@ -151,7 +151,7 @@ void router_range(const struct caller *caller, const Pb__Table *table, const Pb_
 {
     struct pager *pager = arena_take(caller->arena, sizeof *pager);
     *pager = (struct pager){.caller = *caller,
-                            .table = table->id,
+                            .table = table,
                             .consistent = consistent,
                             .rest = *range,
                             .sum = PB__RANGE_RESULT__INIT,

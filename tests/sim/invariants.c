@@ -283,3 +283,44 @@ size_t cluster_partitions(struct cluster *cluster, const char *table, struct pla
         cluster_inspect(cluster, listing.node, find_leaders, &listing);
     return listing.count;
 }
+
+static void describe_members(struct buffer *text, const char *title,
+                             const Pb__Membership *membership, const struct rpc *rpc)
+{
+    for (size_t i = 0; membership && i < membership->n_members; i++) {
+        const Pb__Member *member = membership->members[i];
+        const Pb__Node *node = rpc_node(rpc, member->node);
+        buffer_format(text, "%s %s/%" PRIu64 "%s%s", i ? "" : title, node ? node->name : "?",
+                      member->replica, member->standby ? "(standby)" : "",
+                      rpc_is_up(rpc, member->node) ? "" : "(down)");
+    }
+}
+
+static void describe_worker(struct placement *placement, void *context)
+{
+    struct cluster *cluster = context;
+    const struct rpc *rpc = placement_rpc(placement);
+    const struct catalog *catalog = placement_catalog(placement);
+    MAP_EACH (replica, replicas_all(placement_replicas(placement)), struct replica) {
+        const Pb__ReplicaState *state = replica_state(replica);
+        const struct wal_state *log = wal_state(group_log(replica_group(replica)));
+        const struct partition *listed = map_get(&catalog->partitions, state->partition);
+        SCOPED_BUFFER(text);
+        describe_members(&text, "; applied", state->membership, rpc);
+        describe_members(&text, "; listed", listed ? listed->record->members : NULL, rpc);
+        describe_members(&text, "; goal", listed ? listed->record->goal : NULL, rpc);
+        world_log(cluster->world,
+                  "%s, catalog %" PRIu64 ": partition %" PRIu64 "%s term %" PRIu64 ", log %" PRIu64
+                  " to %" PRIu64 ", applied %" PRIu64 "%.*s",
+                  rpc_node(rpc, rpc_self(rpc))->name, catalog->version, state->partition,
+                  group_reign(replica_group(replica)) ? " leads" : "", log->term, log->base_index,
+                  log->last_index, state->progress->applied_index,
+                  BYTES_FORMAT(buffer_bytes(&text)));
+    }
+}
+
+void cluster_describe(struct cluster *cluster)
+{
+    for (size_t node = 0; node < cluster->node_count; node++)
+        cluster_inspect(cluster, node, describe_worker, cluster);
+}

@@ -21,6 +21,9 @@ void watch_free(struct watch *watch);
  * no node holds a row outside its replicas. */
 bool invariants_settle(struct cluster *cluster);
 
+/* Prints every replica and catalog record, if the world is verbose. */
+void cluster_describe(struct cluster *cluster);
+
 /* One partition, as the catalog of the first live node has it. */
 struct placed {
     uint64_t id;

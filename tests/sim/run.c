@@ -320,6 +320,7 @@ void run_seed(uint64_t seed, bool verbose, struct run_result *result)
     world_conditions(cluster->world)->verbose = verbose;
     choose_shape(&run);
     play(&run);
+    cluster_describe(cluster);
     struct placed placed[MAX_PARTITIONS];
     *result = (struct run_result){
         .digest = world_digest(cluster->world),
