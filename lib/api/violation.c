@@ -13,7 +13,7 @@ enum {
  * are open at the cut are still closed. */
 struct echo {
     struct buffer *text;
-    size_t end; /* the size of `text` at which the echo is cut */
+    size_t room; /* before the cut; closing brackets take none */
     bool cut;
 };
 
@@ -21,7 +21,8 @@ static void echo_bytes(struct echo *echo, struct bytes run)
 {
     if (echo->cut)
         return;
-    size_t size = MIN(run.size, echo->end - echo->text->size);
+    size_t size = MIN(run.size, echo->room);
+    echo->room -= size;
     echo->cut = size < run.size;
     while (echo->cut && size > 0 && (run.data[size] & 0xc0) == 0x80)
         size--;
@@ -126,7 +127,7 @@ static void echo_path(struct echo *echo, const struct place *place, bool terse)
 
 static struct echo echo_begin(struct buffer *text)
 {
-    return (struct echo){text, text->size + ECHO_SIZE, false};
+    return (struct echo){text, ECHO_SIZE, false};
 }
 
 static void add_subject(struct buffer *text, const struct place *place)

@@ -75,13 +75,21 @@ static void entries_are_counted_over_all_tables(void **state)
     call("BatchGetItem", "{'RequestItems':{'one':{'Keys':[%s,%s]}}}", keys, keys);
     expect_invalid("1 validation error detected: Value at 'RequestItems.one.member.Keys' failed to "
                    "satisfy constraint: Member must have length less than or equal to 100");
-    call("BatchWriteItem", "{'RequestItems':{'one':[%s,%s]}}", puts, puts);
-    assert_non_null(
-        strstr(answered_message(),
-               ")]}' at 'requestItems' failed to satisfy constraint: Map value must satisfy "
-               "constraint: [Member must have length less than or equal to 25, "));
     call("BatchGetItem", "{'RequestItems':{}}");
     expect_invalid("The requestItems parameter is required for BatchGetItem");
+}
+
+static void a_quoted_batch_may_be_cut_anywhere(void **state)
+{
+    (void)state;
+    const char *puts = repeat(26, PUT("%zu"));
+    for (int size = 3; size < 255; size++) {
+        call("BatchWriteItem", "{'RequestItems':{'%0*d':[%s]}}", size, 0, puts);
+        assert_non_null(strstr(answered_message(),
+                               "]}' at 'requestItems' failed to satisfy constraint: Map value must "
+                               "satisfy constraint: [Member must have length less than or equal to "
+                               "25, Member must have length greater than or equal to 1]"));
+    }
 }
 
 static void unprocessed_keys_can_be_sent_back_as_they_are(void **state)
@@ -128,6 +136,7 @@ int main(void)
         API_TEST(an_unknown_fate_outranks_every_other_outcome),
         API_TEST(one_bad_entry_stops_the_whole_batch),
         API_TEST(entries_are_counted_over_all_tables),
+        API_TEST(a_quoted_batch_may_be_cut_anywhere),
         API_TEST(unprocessed_keys_can_be_sent_back_as_they_are),
         API_TEST(a_full_answer_ends_the_reading),
         API_TEST(small_items_are_all_read),
