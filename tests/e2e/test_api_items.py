@@ -72,7 +72,8 @@ def test_put_and_delete_return_the_old_item(client, table):
     assert "Attributes" not in client.put_item(TableName=table, Item=KEY, ReturnValues="ALL_OLD")
     item = sized(9)
     assert client.put_item(TableName=table, Item=item, ReturnValues="ALL_OLD")["Attributes"] == KEY
-    assert client.delete_item(TableName=table, Key=KEY, ReturnValues="ALL_OLD")["Attributes"] == item
+    deleted = client.delete_item(TableName=table, Key=KEY, ReturnValues="ALL_OLD")
+    assert deleted["Attributes"] == item
     assert stored(client, table) is None
 
 
