@@ -86,14 +86,15 @@ int directory_list(struct host *host, const char *path, struct arena *arena, cha
 
 int directory_lock(struct host *host, const char *path, struct error *error)
 {
-    SCOPED_DESCRIPTOR(descriptor) = open_directory(path);
-    if (descriptor < 0 || flock(descriptor, LOCK_EX | LOCK_NB) < 0)
-        return errno == EWOULDBLOCK
-                   ? error_set(error, ERROR_INTERNAL, "%s is in use by another process", path)
-                   : system_error(error, "lock", path);
+    int descriptor = open_directory(path);
+    if (descriptor < 0 || flock(descriptor, LOCK_EX | LOCK_NB) < 0) {
+        error_format(error, ERROR_INTERNAL, "cannot lock %s: %s", path,
+                     errno == EWOULDBLOCK ? "it is in use by another process" : strerror(errno));
+        descriptor_close(&descriptor);
+        return -1;
+    }
     struct directory_lock *lock = NEW(struct directory_lock);
     lock->descriptor = descriptor;
-    descriptor = -1;
     list_push(&host->directory_locks, &lock->node);
     return 0;
 }

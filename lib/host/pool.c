@@ -14,42 +14,37 @@ static const unsigned thread_limits[LANE_COUNT] = {
 
 struct pool {
     uv_mutex_t lock;
-    uv_cond_t has_work;
+    uv_sem_t waiting; /* one system call a job fewer than a condition variable */
     struct list jobs;
-    unsigned limit, started, idle;
-    bool closing;
+    atomic_uint unfinished;
+    unsigned limit, started;
     uv_thread_t threads[MOST_THREADS];
 };
 
 struct pool *pool_create(enum lane lane)
 {
     struct pool *pool = NEW(struct pool);
-    INVARIANT(uv_mutex_init(&pool->lock) == 0 && uv_cond_init(&pool->has_work) == 0);
+    INVARIANT(uv_mutex_init(&pool->lock) == 0 && uv_sem_init(&pool->waiting, 0) == 0);
     pool->limit = thread_limits[lane];
     return pool;
 }
 
 void pool_destroy(struct pool *pool)
 {
-    uv_mutex_lock(&pool->lock);
-    pool->closing = true;
-    uv_mutex_unlock(&pool->lock);
-    uv_cond_broadcast(&pool->has_work);
+    for (unsigned i = 0; i < pool->started; i++)
+        uv_sem_post(&pool->waiting);
     for (unsigned i = 0; i < pool->started; i++)
         uv_thread_join(&pool->threads[i]);
-    uv_cond_destroy(&pool->has_work);
+    uv_sem_destroy(&pool->waiting);
     uv_mutex_destroy(&pool->lock);
     memory_free(pool);
 }
 
-/* NULL once the pool is closing and has no more. */
+/* NULL once the pool is being destroyed and has no more. */
 static struct job *wait_for_job(struct pool *pool)
 {
+    uv_sem_wait(&pool->waiting);
     uv_mutex_lock(&pool->lock);
-    pool->idle++;
-    while (!pool->jobs.count && !pool->closing)
-        uv_cond_wait(&pool->has_work, &pool->lock);
-    pool->idle--;
     struct job *job = LIST_POP(&pool->jobs, struct job, task.node);
     uv_mutex_unlock(&pool->lock);
     return job;
@@ -61,10 +56,12 @@ static void finish_job(struct task *task)
     job->done(job);
 }
 
-static void run_jobs(void *pool)
+static void run_jobs(void *context)
 {
+    struct pool *pool = context;
     for (struct job *job; (job = wait_for_job(pool));) {
         job->work(job);
+        pool->unfinished--;
         loop_post(job->loop, &job->task, finish_job);
     }
 }
@@ -78,11 +75,11 @@ void loop_offload(struct loop *loop, enum lane lane, struct job *job, void (*wor
 
     uv_mutex_lock(&pool->lock);
     list_push(&pool->jobs, &job->task.node);
-    if (pool->jobs.count > pool->idle && pool->started < pool->limit) {
+    if (++pool->unfinished > pool->started && pool->started < pool->limit) {
         int status = uv_thread_create(&pool->threads[pool->started++], run_jobs, pool);
         if (status < 0)
             host_fail(host, "cannot start a thread: %s", uv_strerror(status));
     }
     uv_mutex_unlock(&pool->lock);
-    uv_cond_signal(&pool->has_work);
+    uv_sem_post(&pool->waiting);
 }

@@ -20,8 +20,8 @@ static int open_segments(struct wal *wal, struct error *error)
         TRY(segment_make(directory, NULL, 1, &supply->oldest, error));
     }
     wal->reclaimer.first_live = supply->oldest;
-    for (supply->newest = supply->oldest; supply->newest->next;)
-        supply->newest = supply->newest->next;
+    for (struct segment *segment = supply->oldest; segment; segment = segment->next)
+        supply->newest = segment;
     return 0;
 }
 

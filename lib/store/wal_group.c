@@ -104,7 +104,6 @@ void wal_reset(struct wal_group *group, uint64_t replica, uint64_t base_index, u
     state->commit_index = base_index;
     state->base_term = base_term;
     group_set_bounds(group, base_index, base_index);
-    group->applied_index = 0; /* what it reported was about other entries */
     group_record_state(group);
 }
 

@@ -134,20 +134,13 @@ int segment_remove(const struct segment_directory *directory, struct segment *se
     return directory_sync(directory->host, directory->path, error);
 }
 
-bool window_holds(const struct window *window, const struct segment *segment, uint64_t offset,
-                  uint64_t end)
-{
-    return window->segment == segment && window->offset <= offset &&
-           end <= window->offset + window->contents.size;
-}
-
 int window_move(struct window *window, const struct segment *segment, uint64_t offset, uint64_t end,
                 struct error *error)
 {
     offset -= offset % FILE_BLOCK_SIZE;
     size_t size = whole_blocks(end) - offset;
     uint8_t *contents = block_buffer(&window->buffer, size);
-    window->segment = NULL;
+    window->contents = NO_BYTES;
     TRY(file_read(segment->file, offset, contents, size, error));
     *window = (struct window){window->buffer, segment, offset, bytes_of(contents, size)};
     return 0;

@@ -55,8 +55,13 @@ struct window {
     struct bytes contents;
 };
 
-bool window_holds(const struct window *window, const struct segment *segment, uint64_t offset,
-                  uint64_t end);
+static inline bool window_holds(const struct window *window, const struct segment *segment,
+                                uint64_t offset, uint64_t end)
+{
+    return window->contents.data && window->segment == segment && window->offset <= offset &&
+           end <= window->offset + window->contents.size;
+}
+
 /* Reads the blocks that hold the bytes from `offset` to `end`. */
 int window_move(struct window *window, const struct segment *segment, uint64_t offset, uint64_t end,
                 struct error *error);

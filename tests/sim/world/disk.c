@@ -17,29 +17,31 @@ struct name_change {
 
 static const uint8_t zeros[SECTOR_SIZE];
 
-static struct sector *find_sector(const struct inode *inode, uint64_t number)
+static const uint8_t *sector_contents(const struct inode *inode, uint64_t number)
 {
-    struct sector *sector = map_get(&inode->unsynced, number);
-    return sector ? sector : map_get(&inode->durable, number);
+    const struct sector *sector = map_get(&inode->unsynced, number);
+    if (!sector)
+        sector = map_get(&inode->durable, number);
+    return sector ? sector->data : zeros;
 }
 
 void inode_read(const struct inode *inode, uint64_t offset, uint8_t *target, size_t size)
 {
     for (size_t done = 0, step = 0; done < size; done += step, offset += step) {
         step = MIN(size - done, SECTOR_SIZE - offset % SECTOR_SIZE);
-        const struct sector *sector = find_sector(inode, offset / SECTOR_SIZE);
-        memcpy(target + done, (sector ? sector->data : zeros) + offset % SECTOR_SIZE, step);
+        memcpy(target + done, sector_contents(inode, offset / SECTOR_SIZE) + offset % SECTOR_SIZE,
+               step);
     }
 }
 
 static void write_in_sector(struct inode *inode, uint64_t offset, struct bytes data)
 {
     uint64_t number = offset / SECTOR_SIZE;
-    struct sector *sector = find_sector(inode, number);
-    const uint8_t *old = sector ? sector->data : zeros;
+    const uint8_t *old = sector_contents(inode, number);
     if (memcmp(old + offset % SECTOR_SIZE, data.data, data.size) == 0)
         return;
-    if (!map_get(&inode->unsynced, number)) {
+    struct sector *sector = map_get(&inode->unsynced, number);
+    if (!sector) {
         sector = memory_resize(NULL, sizeof *sector);
         sector->number = number;
         memcpy(sector->data, old, SECTOR_SIZE);

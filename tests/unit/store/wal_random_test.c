@@ -140,24 +140,33 @@ static void random_changes_survive_random_crashes(void **state)
     assert_true(compactions > 0 && loads > 0);
 }
 
-static void power_fails_at_every_disk_operation(void **state)
+/* Says how often the log was compacted before the crash. */
+static uint64_t crash_at(uint64_t operation, enum crash crash)
+{
+    struct rig *rig = rig_create(first_seed, GROUP_COUNT);
+    rig->options.writers = 2;
+    rig->options.limit_bytes = rig->options.keep_bytes = 64 * KIB;
+    rig->pins_may_break = true;
+    machine_arm_crash(rig->machine, operation, crash);
+    live(rig, 10000);
+    assert_false(machine_is_up(rig->machine));
+    uint64_t compactions = rig->compactions;
+
+    /* What is written after a recovery must last too, with no later sync of the directory. */
+    machine_stall(rig->machine, LANE_BULK, true);
+    live(rig, 20);
+    rig_restart(rig);
+    rig_destroy(rig);
+    return compactions;
+}
+
+static void a_crash_may_come_at_every_disk_operation(void **state)
 {
     (void)state;
     uint64_t compactions = 0;
-    for (uint64_t operation = 1; operation <= 500; operation++) {
-        running_seed = first_seed;
-        struct rig *rig = rig_create(first_seed, GROUP_COUNT);
-        rig->options.writers = 2;
-        rig->options.limit_bytes = rig->options.keep_bytes = 64 * KIB;
-        rig->pins_may_break = true;
-        machine_arm_crash(rig->machine, operation, CRASH_POWER);
-        live(rig, 10000);
-        assert_false(machine_is_up(rig->machine));
-        compactions = rig->compactions;
-        live(rig, 10); /* what is written after a recovery must last too */
-        rig_restart(rig);
-        rig_destroy(rig);
-    }
+    running_seed = first_seed;
+    for (uint64_t operation = 1; operation <= 400; operation++)
+        compactions += crash_at(operation, CRASH_POWER) + crash_at(operation, CRASH_KILL);
     running_seed = 0;
     assert_true(compactions > 0);
 }
@@ -186,7 +195,7 @@ int main(int count, char **arguments)
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(random_changes_survive_random_crashes, name_failed_seed),
-        cmocka_unit_test_teardown(power_fails_at_every_disk_operation, name_failed_seed),
+        cmocka_unit_test_teardown(a_crash_may_come_at_every_disk_operation, name_failed_seed),
         cmocka_unit_test_teardown(a_seed_replays_exactly, name_failed_seed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
