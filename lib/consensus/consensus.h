@@ -76,6 +76,9 @@ void group_destroy(struct group *group);
 /* The node whose replica stands first when there is no leader. */
 void group_favour(struct group *group, uint64_t node);
 
+/* Has the group make sure of its leader. */
+void group_wake(struct group *group);
+
 uint64_t group_term(const struct group *group);
 uint64_t group_commit_index(const struct group *group);
 /* The node that is believed to lead, or 0. */

@@ -237,6 +237,8 @@ static uint64_t leader_node(struct group *group)
 
 void group_wake(struct group *group)
 {
+    if (!group->running)
+        return;
     group->idle_ticks = 0;
     if (!group->in_awake.list) {
         list_push(&group->consensus->awake, &group->in_awake);
@@ -314,8 +316,7 @@ uint64_t group_leader(struct group *group)
     uint64_t node = leader_node(group);
     if (node && rpc_is_up(group->consensus->rpc, node))
         return node;
-    if (group->running)
-        group_wake(group);
+    group_wake(group);
     return 0;
 }
 

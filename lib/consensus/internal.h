@@ -120,7 +120,6 @@ struct group {
 /* group.c */
 /* Arranges for whatever has changed to be acted on: a new leader, entries to apply. */
 void group_settle(struct group *group);
-void group_wake(struct group *group);
 void group_sleep(struct group *group);
 void group_tick(struct group *group);
 void group_receive(struct group *group, uint64_t node, const Pb__RaftMessage *message);

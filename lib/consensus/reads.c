@@ -12,6 +12,7 @@
 enum {
     ASK_AGAIN_MS = 20,
     PATIENCE_MS = 1000,
+    HOPELESS_ENTRIES = 256,
 };
 
 /* A follower's question that waits for the leader's own. */
@@ -120,6 +121,7 @@ static void check_on_reads(struct timer *timer)
     finish_overdue(&reads->applying, loop->now_ms);
     if (reads->asked.count && loop->now_ms >= reads->asked_ms + ASK_AGAIN_MS) {
         reads->asked_ms = loop->now_ms;
+        group_wake(group); /* its leader may be gone, though that node is up */
         send_question(group, true);
     }
     reads_advance(group);
@@ -140,7 +142,10 @@ static void enqueue(struct group *group, struct confirmation *confirmation, stru
 void group_confirm(struct group *group, struct confirmation *confirmation, struct flow *flow)
 {
     confirmation->confirmed = false;
-    if (!group_leader(group))
+    /* One that is catching up says so at once, so that the read can go elsewhere. */
+    if (!group_leader(group) ||
+        (!engine_leads(group) && group->leader_commit > wal_state(group->log)->last_index) ||
+        group->applied_index + HOPELESS_ENTRIES < group->raft.commit_index)
         return;
     flow_hold(flow);
     enqueue(group, confirmation, flow);

@@ -25,9 +25,10 @@ void loop_post(struct loop *loop, struct task *task, void (*run)(struct task *))
 /* Threads for what may block. Each lane has threads of its own, so that slow work in one never
  * delays another. */
 enum lane {
-    LANE_LOG,  /* one thread, in order: the Raft log's writes and syncs */
-    LANE_READ, /* several threads: reads that a client waits for */
-    LANE_BULK, /* several threads: flushes, snapshots, compactions and long scans */
+    LANE_LOG,   /* one thread, in order: the Raft log's writes and syncs */
+    LANE_READ,  /* several threads: reads that a client waits for */
+    LANE_BULK,  /* several threads: flushes, snapshots and long scans */
+    LANE_SWEEP, /* one thread: compactions, which nothing waits for */
     LANE_COUNT,
 };
 

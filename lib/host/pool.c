@@ -10,6 +10,7 @@ static const unsigned thread_limits[LANE_COUNT] = {
     [LANE_LOG] = 1,
     [LANE_READ] = MOST_THREADS,
     [LANE_BULK] = 4,
+    [LANE_SWEEP] = 1,
 };
 
 struct pool {

@@ -228,6 +228,7 @@ static const struct key keys[] = {
     {FIELD(split_write_units, parse_count), 1, 1000000000},
     {FIELD(split_after_s, parse_count), 0, 86400},
     {FIELD(repair_after_s, parse_count), 1, 31536000},
+    {FIELD(move_bytes_per_s, parse_size), MIB, 64 * GIB},
 };
 
 void config_defaults(struct config *config)
@@ -244,6 +245,7 @@ void config_defaults(struct config *config)
         .split_write_units = 15000,
         .split_after_s = 30,
         .repair_after_s = 600,
+        .move_bytes_per_s = 64 * MIB,
         .cache_bytes = 256 * MIB,
         .memtable_bytes = 64 * MIB,
         .log_bytes = 256 * MIB,

@@ -43,9 +43,10 @@ struct config {
     uint64_t split_read_units, split_write_units;
     uint64_t split_after_s;
     uint64_t repair_after_s;
-    uint64_t cache_bytes;    /* RocksDB's block cache */
-    uint64_t memtable_bytes; /* RocksDB's write buffer */
-    uint64_t log_bytes;      /* how much of the Raft log is kept when no follower needs more */
+    uint64_t move_bytes_per_s; /* of all the snapshots that the node sends */
+    uint64_t cache_bytes;      /* RocksDB's block cache */
+    uint64_t memtable_bytes;   /* RocksDB's write buffer */
+    uint64_t log_bytes;        /* how much of the Raft log is kept when no follower needs more */
     uint64_t log_segment_bytes;
 };
 

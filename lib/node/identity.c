@@ -31,6 +31,11 @@ static int check_parts(struct host *host, const struct config *config, bool has_
     bool whole = has_identity
                      ? has_name(names, count, STORE_FOLDER) && has_name(names, count, LOG_FOLDER)
                      : !has_name(names, count, PEERS_FILE);
+    if (whole && has_identity) {
+        TRY(directory_list(host, arena_format(&arena, "%s/" LOG_FOLDER, config->data_dir), &arena,
+                           &names, &count, error));
+        whole = count > 0;
+    }
     if (!whole)
         return error_set(
             error, ERROR_VALIDATION,

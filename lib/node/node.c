@@ -84,7 +84,7 @@ static int open_storage(struct node *node, struct host *host, struct error *erro
     };
     struct wal *wal = NULL;
     TRY(wal_open(host, log_path, &options, &wal, error));
-    return storage_open(kv, wal, &node->storage, error);
+    return storage_open(kv, wal, config->move_bytes_per_s, &node->storage, error);
 }
 
 static void set_options(struct node *node, const Pb__Identity *identity, unsigned workers)

@@ -19,8 +19,7 @@ struct replicas {
     size_t reads_off_loop;
 
     unsigned snapshots_out;
-    uint64_t snapshot_pace_ms; /* nothing more is sent before this */
-    struct map intakes;        /* by partition */
+    struct map intakes; /* by partition */
     struct remover *remover;
 };
 

@@ -48,12 +48,11 @@ static bool includes(const Pb__Membership *membership, const Pb__Member *member)
     return found && found->replica == member->replica;
 }
 
-/* The first of `from` that `other` lacks and that is a standby or not, as asked. */
-static const Pb__Member *first_outside(const Pb__Membership *from, const Pb__Membership *other,
-                                       bool standby)
+/* The first voter of `from` that `other` lacks. */
+static const Pb__Member *first_outside(const Pb__Membership *from, const Pb__Membership *other)
 {
     for (size_t i = 0; i < from->n_members; i++)
-        if (from->members[i]->standby == standby && !includes(other, from->members[i]))
+        if (!from->members[i]->standby && !includes(other, from->members[i]))
             return from->members[i];
     return NULL;
 }
@@ -92,17 +91,34 @@ static void hand_over(struct replica *replica, const Pb__Membership *goal)
             replica_hand_over(replica, goal->members[i]->node);
 }
 
+/* The member that must go before anything else is done, if any. */
+static const Pb__Member *next_to_leave(const struct replica *replica, const Pb__Membership *goal,
+                                       const Pb__Member *missing)
+{
+    const Pb__Membership *current = replica->state->membership;
+    const Pb__Member *standby = first_standby(current);
+    const Pb__Member *replaced = first_outside(current, goal);
+    if (standby && !includes(goal, standby))
+        return standby;
+    /* A voter that is down goes just before the promotion, not after it: four voters would need the
+     * new one to stay up. */
+    if (standby)
+        return replaced && !rpc_is_up(replica->replicas->rpc, replaced->node) &&
+                       is_caught_up(replica, standby->node)
+                   ? replaced
+                   : NULL;
+    /* A voter that an abandoned move left over goes before another standby comes. */
+    if (!missing || current->n_members > goal->n_members)
+        return replaced;
+    return membership_find(current, missing->node); /* an earlier replica on the same node */
+}
+
 /* Returns how long to wait before the next step. */
 static uint64_t take_step(struct replica *replica, const Pb__Membership *goal)
 {
     const Pb__Membership *current = replica->state->membership;
-    const Pb__Member *missing = first_outside(goal, current, false);
-    const Pb__Member *leaving = first_outside(current, goal, true);
-    /* A voter that an abandoned move left over goes before another standby comes. */
-    if (!leaving && !first_standby(current) && (!missing || current->n_members > goal->n_members))
-        leaving = first_outside(current, goal, false);
-    if (!leaving && missing)
-        leaving = membership_find(current, missing->node); /* an earlier replica on its node */
+    const Pb__Member *missing = first_outside(goal, current);
+    const Pb__Member *leaving = next_to_leave(replica, goal, missing);
     if (leaving && leaving->replica == replica->state->replica) {
         hand_over(replica, goal);
         return POLL_MS;
@@ -126,7 +142,7 @@ static uint64_t take_step(struct replica *replica, const Pb__Membership *goal)
 static bool has_reached(const Pb__Membership *current, const Pb__Membership *goal)
 {
     return current->generation == goal->generation && current->n_members == goal->n_members &&
-           !first_standby(current) && !first_outside(goal, current, false);
+           !first_standby(current) && !first_outside(goal, current);
 }
 
 static int reconfigure_step(struct flow *flow)

@@ -37,8 +37,7 @@ enum {
     REMOVE_ROWS,
     REMOVE_LOGS,
     REMOVE_MARKERS,
-    REMOVE_RELEASE,
-    REMOVE_FINISH
+    REMOVE_RELEASE
 };
 
 static int remove_gather(struct flow *flow)
@@ -100,40 +99,51 @@ static int by_start(const void *a, const void *b)
                          from_field(((const struct doomed *)b)->state->start));
 }
 
-/* Gives the disk space back, a table at a time. */
-static void compact_work(struct job *job)
+/* Gives the disk space back. Nothing waits for it. */
+struct sweep {
+    struct job job;
+    struct kv *kv;
+    struct doomed *doomed;
+    size_t count;
+};
+
+/* A deleted table is swept as one span. */
+static void sweep_work(struct job *job)
 {
-    struct remover *remover = CONTAINER_OF(job, struct remover, job.job);
-    qsort(remover->doomed, remover->count, sizeof *remover->doomed, by_start);
-    for (size_t i = 0; i < remover->count;) {
-        struct range span = state_range(remover->doomed[i].state);
+    struct sweep *sweep = CONTAINER_OF(job, struct sweep, job);
+    qsort(sweep->doomed, sweep->count, sizeof *sweep->doomed, by_start);
+    for (size_t i = 0; i < sweep->count;) {
+        struct range span = state_range(sweep->doomed[i].state);
         uint64_t bytes = 0;
         do {
-            span.end = from_field(remover->doomed[i].state->end);
-            bytes += remover->doomed[i++].state->progress->item_bytes;
-        } while (i < remover->count && remover->doomed[i - 1].state->dropped &&
-                 key_table_id(from_field(remover->doomed[i].state->start)) ==
+            span.end = from_field(sweep->doomed[i].state->end);
+            bytes += sweep->doomed[i++].state->progress->item_bytes;
+        } while (i < sweep->count && sweep->doomed[i - 1].state->dropped &&
+                 key_table_id(from_field(sweep->doomed[i].state->start)) ==
                      key_table_id(span.start));
         if (bytes >= WORTH_COMPACTING_BYTES)
-            kv_compact(remover->replicas->storage->kv, span);
+            kv_compact(sweep->kv, span);
     }
+}
+
+static void sweep_done(struct job *job)
+{
+    struct sweep *sweep = CONTAINER_OF(job, struct sweep, job);
+    for (size_t i = 0; i < sweep->count; i++)
+        message_free(sweep->doomed[i].state);
+    memory_free(sweep->doomed);
+    memory_free(sweep);
 }
 
 static int remove_release(struct flow *flow)
 {
     struct remover *remover = CONTAINER_OF(flow, struct remover, flow);
+    struct storage *storage = remover->replicas->storage;
     for (size_t i = 0; i < remover->count; i++)
-        storage_release(remover->replicas->storage, state_range(remover->doomed[i].state));
-    flow_offload(flow, LANE_BULK, &remover->job, compact_work);
-    return REMOVE_FINISH;
-}
-
-static int remove_finish(struct flow *flow)
-{
-    struct remover *remover = CONTAINER_OF(flow, struct remover, flow);
-    for (size_t i = 0; i < remover->count; i++)
-        message_free(remover->doomed[i].state);
-    memory_free(remover->doomed);
+        storage_release(storage, state_range(remover->doomed[i].state));
+    struct sweep *sweep = NEW(struct sweep);
+    *sweep = (struct sweep){.kv = storage->kv, .doomed = remover->doomed, .count = remover->count};
+    loop_offload(flow->loop, LANE_SWEEP, &sweep->job, sweep_work, sweep_done);
     return remover->waiting.size ? REMOVE_GATHER : FLOW_DONE;
 }
 
@@ -142,8 +152,7 @@ static const struct flow_step remove_steps[] = {
     [REMOVE_ROWS] = {"rows", remove_rows, BIT(REMOVE_LOGS)},
     [REMOVE_LOGS] = {"logs", remove_logs, BIT(REMOVE_MARKERS)},
     [REMOVE_MARKERS] = {"markers", remove_markers, BIT(REMOVE_RELEASE)},
-    [REMOVE_RELEASE] = {"release", remove_release, BIT(REMOVE_FINISH)},
-    [REMOVE_FINISH] = {"finish", remove_finish, BIT(REMOVE_GATHER) | BIT(FLOW_DONE)},
+    [REMOVE_RELEASE] = {"release", remove_release, BIT(REMOVE_GATHER) | BIT(FLOW_DONE)},
 };
 
 static void remove_done(struct flow *flow)

@@ -1,5 +1,5 @@
 /* Streams a replica's state and rows, as of one applied index, to a member that the log cannot
- * catch up. One piece is in memory at a time, and a worker's transfers share one pace. */
+ * catch up. One piece is in memory at a time, and all of a node's transfers share one pace. */
 #include "partition/internal.h"
 
 #include "base/memory.h"
@@ -14,7 +14,6 @@ enum {
 };
 
 #define PIECE_BYTES (256 * KIB)
-#define NODE_BYTES_A_SECOND (64 * MIB)
 
 struct transfer {
     struct flow flow;
@@ -69,6 +68,18 @@ static int send_offer(struct flow *flow)
     return SEND_READ;
 }
 
+/* Holds the flow for as long as `bytes` take, after what the node has sent before. */
+static void keep_pace(struct storage *storage, size_t bytes, struct flow *flow)
+{
+    uint64_t now_us = host_monotonic_us(loop_host(flow->loop));
+    uint64_t before_us = storage->snapshot_pace_us;
+    uint64_t after_us = 0;
+    do
+        after_us = MAX(before_us, now_us) + bytes * 1000000 / storage->snapshot_bytes_per_s;
+    while (!atomic_compare_exchange_weak(&storage->snapshot_pace_us, &before_us, after_us));
+    flow_sleep(flow, (after_us - now_us) / 1000);
+}
+
 static int send_read(struct flow *flow)
 {
     struct transfer *transfer = CONTAINER_OF(flow, struct transfer, flow);
@@ -77,12 +88,8 @@ static int send_read(struct flow *flow)
         transfer->installed = answer && answer->accepted;
         return SEND_REST;
     }
-    struct replicas *replicas = transfer->replicas;
-    uint64_t workers = host_worker_count(loop_host(flow->loop));
-    replicas->snapshot_pace_ms = MAX(replicas->snapshot_pace_ms, flow->loop->now_ms) +
-                                 transfer->walk.bytes * workers * 1000 / NODE_BYTES_A_SECOND;
     if (transfer->walk.bytes)
-        flow_sleep(flow, replicas->snapshot_pace_ms - flow->loop->now_ms);
+        keep_pace(transfer->replicas->storage, transfer->walk.bytes, flow);
     arena_free(&transfer->piece);
     transfer->rows.size = 0;
     walk_step(&transfer->walk, PIECE_BYTES, flow);

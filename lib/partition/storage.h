@@ -8,10 +8,13 @@
 #include "store/wal.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct storage {
     struct kv *kv;
     struct wal *wal;
+    uint64_t snapshot_bytes_per_s;
+    _Atomic uint64_t snapshot_pace_us; /* no more of any snapshot is sent before this */
 
     /* What start-up found, for the workers to take over; each owns the states that it takes. */
     Pb__ReplicaState **states;
@@ -25,7 +28,8 @@ struct storage {
 
 /* Applies what the log knows to be committed and the store has lost, so that every replica that the
  * log speaks of exists again, also the child of a split. Blocks; before any writer is created. */
-int storage_open(struct kv *kv, struct wal *wal, struct storage **storage, struct error *error);
+int storage_open(struct kv *kv, struct wal *wal, uint64_t snapshot_bytes_per_s,
+                 struct storage **storage, struct error *error);
 
 /* A partition holds its range from before its first row is written until its last is gone. These
  * may be called from any thread. */

@@ -66,6 +66,9 @@ void visit_answer(struct visit *visit)
 {
     const struct replica *replica = visit_replica(visit);
     if (replica) {
+        /* A follower that sleeps could go on naming a leader whose replica is gone. */
+        if (visit->answer.status == PB__PARTITION_ANSWER__STATUS__ELSEWHERE)
+            group_wake(replica->group);
         visit->answer.leader = group_leader(replica->group);
         visit->answer.term = group_term(replica->group);
         visit->answer.index = replica->state->progress->applied_index;

@@ -30,6 +30,11 @@ static void *splice(void *array, size_t count, size_t place, void *item)
     return items;
 }
 
+static size_t row_size(const void *message)
+{
+    return message ? 2 * (size_t)KEY_SIZE + protobuf_c_message_get_packed_size(message) : 0;
+}
+
 static void table_release(void *held)
 {
     struct table *table = held;
@@ -76,6 +81,7 @@ const Pb__Table *catalog_table(const struct catalog *catalog, uint64_t id)
 static void apply_table(struct catalog *catalog, uint64_t id, Pb__Table *definition)
 {
     struct table *table = map_get(&catalog->tables, id);
+    catalog->bytes += row_size(definition) - row_size(table ? table->definition : NULL);
     if (table) {
         splice(catalog->sorted, catalog->tables.count,
                catalog_place_after(catalog, table->definition->name) - 1, NULL);
@@ -140,6 +146,7 @@ static void partition_free(struct partition *partition)
 static void apply_partition(struct catalog *catalog, uint64_t id, Pb__PartitionRecord *record)
 {
     struct partition *partition = map_get(&catalog->partitions, id);
+    catalog->bytes += row_size(record) - row_size(partition ? partition->record : NULL);
     bool was_laid_out = partition && !partition->record->unborn;
     if (!record) {
         if (was_laid_out)

@@ -62,6 +62,7 @@ struct layout {
 struct catalog {
     uint64_t version;
     uint64_t next_table, next_partition, last_deletion;
+    size_t bytes;          /* of its tables and partitions as rows */
     struct map tables;     /* by id */
     struct table **sorted; /* by name */
     struct map partitions; /* by id */

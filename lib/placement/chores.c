@@ -171,6 +171,7 @@ static void conclude_move(struct amendment *amendment, struct reign *reign, stru
     Pb__PartitionRecord record = *partition->record;
     record.members = record.goal;
     record.goal = NULL;
+    record.n_abandoned = 0;
     record.pristine = false;
     rows_put_partition(rows, &record);
 }
@@ -211,7 +212,11 @@ static int chore_command(struct flow *flow)
         !(chore->command = next_command(chore, partition)))
         return FLOW_DONE;
     struct dispatch *dispatch = &chore->dispatch;
-    dispatch_aim(dispatch, chore->reign->placement, partition, chore->id, false);
+    /* A command that has outlasted its call is still at work there. */
+    bool working =
+        dispatch->call.outcome == CALL_UNKNOWN && rpc_is_up(chore->reign->rpc, dispatch->call.node);
+    if (!working || chore->command->kind != PB__COMMAND__KIND__FIND_MIDDLE)
+        dispatch_aim(dispatch, chore->reign->placement, partition, chore->id, false);
     /* Reads are served by every replica, and only the one that serves them can sample them. */
     uint64_t busiest = survey_summary(partition, chore->reign->rpc).busiest;
     if (chore->command->kind == PB__COMMAND__KIND__FIND_HEAT_MIDDLE && busiest)
@@ -284,11 +289,18 @@ void chores_search(struct reign *reign, struct partition *partition, enum search
     chore_start(reign, partition->record->id, search);
 }
 
+/* Each review goes on where the last stopped, so that chores which are stuck starve no others. */
 void chores_review(struct reign *reign)
 {
-    MAP_EACH (partition, &reign->catalog.partitions, struct partition) {
-        if (reign->over || reign->chores.count >= MAX_CHORES)
-            break;
+    const struct map *partitions = &reign->catalog.partitions;
+    for (size_t left = partitions->count;
+         left && !reign->over && reign->chores.count < MAX_CHORES;) {
+        const struct partition *partition = map_next(partitions, &reign->review_position);
+        if (!partition) {
+            reign->review_position = 0;
+            continue;
+        }
+        left--;
         if (has_work(reign, partition) && !map_get(&reign->chores, partition->record->id))
             chore_start(reign, partition->record->id, SEARCH_NONE);
     }

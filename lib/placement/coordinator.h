@@ -11,15 +11,18 @@
 enum {
     HISTORY_LENGTH = 64, /* a worker that is further behind gets the whole catalog */
     MAX_TABLES = 10000,
-    MAX_PARTITIONS = 200000, /* so that the whole catalog fits in one message */
 };
+
+/* It travels in one message. This is room for about 200,000 partitions with short keys. */
+#define MAX_CATALOG_BYTES (32 * MIB)
 
 struct reign;
 struct amendment;
 
-/* Runs when every earlier amendment is in the catalog, and adds the rows, if any. It may advance the
- * counters in `head`. */
-typedef void decision(struct amendment *amendment, struct reign *reign, struct catalog *head, struct rows *rows);
+/* Runs when every earlier amendment is in the catalog, and adds the rows, if any. It may advance
+ * the counters in `head`. */
+typedef void decision(struct amendment *amendment, struct reign *reign, struct catalog *head,
+                      struct rows *rows);
 
 /* One atomic change of the catalog. */
 struct amendment {
@@ -57,7 +60,8 @@ struct reign {
     bool busy; /* some replica was, at the last survey */
     struct amendment planned;
     struct map chores; /* by partition */
-    size_t searches;   /* chores that look for a middle */
+    size_t review_position;
+    size_t searches; /* chores that look for a middle */
 };
 
 struct reign *reign_hold(struct reign *reign);
@@ -68,8 +72,7 @@ struct replica *reign_replica(const struct reign *reign);
 struct census reign_census(const struct reign *reign, struct arena *arena);
 
 /* Holds `flow` until the amendment is in the catalog, or the reign is over. */
-void reign_amend(struct reign *reign, struct amendment *amendment,
-                 decision *decide,
+void reign_amend(struct reign *reign, struct amendment *amendment, decision *decide,
                  struct flow *flow);
 
 /* A request to the coordinator. It lives in its own arena. */

@@ -21,7 +21,9 @@ void dispatch_pause(const struct dispatch *dispatch, struct flow *flow)
 static void take_newer(struct hint *hint, struct hint other)
 {
     uint64_t index = MAX(hint->index, other.index);
-    if (other.term > hint->term || (other.term == hint->term && other.leader))
+    /* A term without a leader may come to nothing, and must not hide the leader of an earlier one.
+     */
+    if (other.leader && (!hint->leader || other.term >= hint->term))
         *hint = other;
     hint->index = index;
 }

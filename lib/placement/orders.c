@@ -38,8 +38,8 @@ void orders_split(struct amendment *amendment, struct reign *reign, struct catal
         return;
     if (partition->record->id == CATALOG_PARTITION)
         REFUSE(petition, "the catalog's partition is never split");
-    else if (reign->catalog.partitions.count >= MAX_PARTITIONS)
-        REFUSE(petition, "the cluster has its limit of %d partitions", MAX_PARTITIONS);
+    else if (reign->catalog.bytes >= MAX_CATALOG_BYTES)
+        REFUSE(petition, "the cluster has as many partitions as it can list");
     else
         chores_search(reign, partition, SEARCH_ORDERED);
     petition->end_before = arena_copy(&petition->arena, from_field(partition->record->end));

@@ -52,8 +52,11 @@ static void answer_watch(struct petition *petition)
     uint64_t version = petition->request->version;
     struct rows rows = {.arena = &petition->arena};
     bool whole = !version || version + HISTORY_LENGTH < reign->catalog.version;
-    for (uint64_t next = version + 1; !whole && next <= reign->catalog.version; next++)
-        whole = !reign->history[next % HISTORY_LENGTH].size;
+    size_t bytes = 0;
+    for (uint64_t next = version + 1; !whole && next <= reign->catalog.version; next++) {
+        bytes += reign->history[next % HISTORY_LENGTH].size;
+        whole = !reign->history[next % HISTORY_LENGTH].size || bytes > MAX_CATALOG_BYTES;
+    }
     if (whole)
         rows_put_catalog(&rows, &reign->catalog);
     for (uint64_t next = version + 1; !whole && next <= reign->catalog.version; next++) {

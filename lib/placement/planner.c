@@ -39,7 +39,7 @@ static void start_splits(struct reign *reign)
         /* What stood in the way of heat says nothing of size. */
         bool quiet = now_ms < partition->quiet_until_ms && !(large && record->obstacle_to_heat);
         if ((large || hot) && !quiet && summary.leader && record->id != CATALOG_PARTITION &&
-            reign->searches < MAX_SEARCHES && reign->catalog.partitions.count < MAX_PARTITIONS &&
+            reign->searches < MAX_SEARCHES && reign->catalog.bytes < MAX_CATALOG_BYTES &&
             partition_is_free(reign, partition))
             chores_search(reign, partition, large ? SEARCH_SIZE : SEARCH_HEAT);
     }
@@ -78,9 +78,19 @@ static void reconsider_move(struct plan *plan, const Pb__PartitionRecord *record
     Pb__PartitionRecord turned = *record;
     turned.goal = message_copy(plan->rows->arena, record->members);
     turned.goal->generation = record->goal->generation + 1;
-    if (other != from) {
-        turned.goal->members[zone]->node = other->id;
-        turned.goal->members[zone]->replica = turned.next_replica++;
+    turned.abandoned = ARENA_ARRAY(plan->rows->arena, Pb__Member *, record->n_abandoned + 1);
+    turned.n_abandoned = 0;
+    turned.abandoned[turned.n_abandoned++] = record->goal->members[zone];
+    Pb__Member *member = turned.goal->members[zone];
+    for (size_t i = 0; i < record->n_abandoned; i++) {
+        if (record->abandoned[i]->node == other->id)
+            *member = *record->abandoned[i];
+        else
+            turned.abandoned[turned.n_abandoned++] = record->abandoned[i];
+    }
+    if (member->node != other->id) {
+        member->node = other->id;
+        member->replica = turned.next_replica++;
     }
     if (turned.leader == to->id)
         turned.leader = other->id;

@@ -24,6 +24,10 @@ bool reconcile_is_assigned(void *owner, uint64_t partition, uint64_t replica)
     const struct placement *placement = owner;
     const struct partition *known = map_get(&placement->catalog.partitions, partition);
     uint64_t self = rpc_self(placement->rpc);
+    for (size_t i = 0; known && i < known->record->n_abandoned; i++)
+        if (known->record->abandoned[i]->node == self &&
+            known->record->abandoned[i]->replica == replica)
+            return true;
     return known && (lists(known->record->members, self, replica) ||
                      lists(known->record->goal, self, replica));
 }

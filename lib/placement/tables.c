@@ -87,10 +87,10 @@ static bool may_create(struct petition *petition, const struct census *census)
     else if (reign->catalog.tables.count >= MAX_TABLES)
         petition_fail(petition, ERROR_LIMIT_EXCEEDED,
                       "Subscriber limit exceeded: There is a limit of %d tables", MAX_TABLES);
-    else if (reign->catalog.partitions.count + reign->options->initial_partitions > MAX_PARTITIONS)
-        petition_fail(petition, ERROR_LIMIT_EXCEEDED,
-                      "Subscriber limit exceeded: There is a limit of %d partitions",
-                      MAX_PARTITIONS);
+    else if (reign->catalog.bytes >= MAX_CATALOG_BYTES)
+        petition_fail(
+            petition, ERROR_LIMIT_EXCEEDED,
+            "Subscriber limit exceeded: The cluster has as many partitions as it can list");
     else if (!home_in(census, 0) || !home_in(census, 1) || !home_in(census, 2))
         petition_fail(petition, ERROR_UNAVAILABLE, "No storage node is known in one of the zones");
     else

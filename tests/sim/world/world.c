@@ -13,7 +13,7 @@ static const struct world_conditions default_conditions = {
     .split_one_in = 8,
     .window_bytes = 256 * KIB,
     .timeout_ms = 20000,
-    .job_us = {[LANE_LOG] = 1000, [LANE_READ] = 500, [LANE_BULK] = 10000},
+    .job_us = {[LANE_LOG] = 1000, [LANE_READ] = 500, [LANE_BULK] = 10000, [LANE_SWEEP] = 10000},
     .slow_job_ms = 40,
     .slow_job_one_in = 500,
     .would_block_one_in = 20,
