@@ -91,6 +91,9 @@ static int order_answer(struct flow *flow)
 {
     struct request *request = request_of(flow);
     const struct order_reply *reply = request->state;
+    /* An operator is told what is missing, which DynamoDB's sentence does not say. */
+    if (reply->failure && reply->failure->type == ERROR_RESOURCE_NOT_FOUND)
+        return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND, "%s", reply->failure->message);
     TRY(request_check_reply(request, reply->failure));
     if (reply->answer->child)
         OUTPUT_NUMBER(request_answer(request), "Child", reply->answer->child);
