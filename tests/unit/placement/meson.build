@@ -1,0 +1,4 @@
+unit_tests += {
+  'balance': [files('balance_test.c'), [placement, sim_world]],
+  'catalog': [files('catalog_test.c'), [placement, sim_world]],
+}

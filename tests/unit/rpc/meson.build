@@ -1,0 +1,1 @@
+unit_tests += {'directory': [files('directory_test.c'), [rpc]]}

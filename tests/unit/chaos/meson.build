@@ -1,0 +1,1 @@
+unit_tests += {'registers': [files('registers_test.c'), [chaos]]}
