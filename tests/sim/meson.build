@@ -7,3 +7,23 @@ simulation = declare_dependency(
 )
 
 simulate = executable('simulate', 'main.c', dependencies: simulation)
+
+scene = declare_dependency(
+  link_with: static_library('scene', 'scene.c', dependencies: [unit, simulation]),
+  dependencies: [unit, simulation],
+)
+foreach name : ['admission', 'nodes', 'orders', 'promises', 'splits']
+  test(name, executable(name + '_test', name + '_test.c', dependencies: scene),
+       suite: 'sim', timeout: 300)
+endforeach
+
+crashes = executable('crashes_test', 'crashes_test.c', dependencies: scene)
+foreach operation : ['split', 'move', 'move_leader', 'move_catalog', 'repair']
+  test('crashes_in_' + operation, crashes, args: operation, suite: 'sim', timeout: 300)
+endforeach
+
+# Two halves, which start before the other tests, so that two cores share the time.
+foreach first : ['1', '121']
+  test('seeds_from_' + first, simulate, args: [first, '120'], suite: 'sim', timeout: 600,
+       priority: 1)
+endforeach
