@@ -119,7 +119,7 @@ static void store_entry(struct group *group, const struct raft_update *update, s
     const struct raft_entry *entry = update->entries.batch;
     uint64_t index = update->entries.index;
     enum entry_type type = ENTRY_COMMAND;
-    while (raft_types[type] != entry->type)
+    while (type < ENTRY_MEMBERSHIP && raft_types[type] != entry->type)
         type++;
     bool overwrites = index <= wal_state(group->log)->last_index;
     if (type == ENTRY_MEMBERSHIP || overwrites)
@@ -164,7 +164,7 @@ static bool translate(const struct group *group, const struct raft_message *from
         if (result->rejected) {
             /* Where the logs differ, going back to the commit index takes one round, not many. */
             to->commit = result->rejected > last_index ? last_index : group->raft.commit_index;
-            to->round = context->message->round;
+            to->round = context->message ? context->message->round : 0;
         }
         return result->rejected || !context->message || !context->message->quiet;
     case RAFT_REQUEST_VOTE:

@@ -56,14 +56,15 @@ static void finish_overdue(struct list *waiting, uint64_t now_ms)
 static void ask_voters(struct group *group, Pb__RaftMessage *message, bool all)
 {
     size_t wanted = all ? MAX_MEMBERS : group_majority(group) - 1;
-    for (size_t i = 0; i < 2 * group->member_count && wanted; i++) {
-        const struct member *member = &group->members[i % group->member_count];
-        bool first_pass = i < group->member_count;
-        if (member->voter && member->replica != group->replica &&
-            first_pass == (member->replica == group->reads.quickest) &&
-            rpc_is_reachable(group->consensus->rpc, member->node)) {
-            group_send(group, member, message);
-            wanted--;
+    for (int quickest = 1; quickest >= 0; quickest--) {
+        for (size_t i = 0; i < group->member_count && wanted; i++) {
+            const struct member *member = &group->members[i];
+            if (member->voter && member->replica != group->replica &&
+                quickest == (member->replica == group->reads.quickest) &&
+                rpc_is_reachable(group->consensus->rpc, member->node)) {
+                group_send(group, member, message);
+                wanted--;
+            }
         }
     }
 }

@@ -196,8 +196,10 @@ size_t number_format(struct bytes body, uint8_t text[static NUMBER_TEXT_MAX])
     for (int64_t power = MAX(decimal.power, 0); power >= MIN(last, 0); power--) {
         if (power == -1)
             text[size++] = '.';
-        bool significant = power <= decimal.power && power >= last;
-        text[size++] = '0' + (significant ? decimal.digits[decimal.power - power] : 0);
+        text[size] = '0';
+        if (power <= decimal.power && power >= last)
+            text[size] += decimal.digits[decimal.power - power];
+        size++;
     }
     return size;
 }

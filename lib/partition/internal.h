@@ -131,10 +131,10 @@ bool errand_is_vacant(struct errand *running, struct visit *visit);
 /* load.c */
 /* Counts a request for `key`, in half read units or in write units. */
 void load_count(struct replica *replica, struct meter *meter, uint64_t amount, struct bytes key);
-void load_report(void *replicas, const struct rpc_message *message);
+void load_report(void *owner, const struct rpc_message *message);
 
 /* snapshot_send.c, snapshot_receive.c, removal.c */
 void snapshot_send(struct replica *replica, uint64_t to_replica, uint64_t to_node);
-void snapshot_receive(void *replicas, const struct rpc_message *message);
+void snapshot_receive(void *owner, const struct rpc_message *message);
 /* Takes the state and its stopped group. */
 void removal_add(struct replicas *replicas, Pb__ReplicaState *state, struct group *group);

@@ -52,6 +52,7 @@ static size_t nearest(const struct rpc *rpc, const uint64_t *nodes, size_t count
 /* The next in turn that is up, or failing that, the next. */
 static uint64_t take_turn(const struct rpc *rpc, const uint64_t *nodes, size_t count, size_t turn)
 {
+    INVARIANT(count > 0);
     for (size_t i = 0; i < count; i++)
         if (rpc_is_up(rpc, nodes[(turn + i) % count]))
             return nodes[(turn + i) % count];

@@ -29,9 +29,9 @@ struct placement {
 void reconcile_partition(struct placement *placement, uint64_t id);
 /* Looks at everything now, and again every second. */
 void reconcile_all(struct placement *placement);
-bool reconcile_is_assigned(void *placement, uint64_t partition, uint64_t replica);
+bool reconcile_is_assigned(void *owner, uint64_t partition, uint64_t replica);
 void reconcile_added(void *placement, struct replica *replica);
 
 /* coordinator.c, petition.c */
-void coordinator_reign_changed(void *placement, uint64_t partition);
-void petition_receive(void *placement, const struct rpc_message *message);
+void coordinator_reign_changed(void *owner, uint64_t partition);
+void petition_receive(void *owner, const struct rpc_message *message);

@@ -89,7 +89,8 @@ void orders_move(struct amendment *amendment, struct reign *reign, struct catalo
     struct census census = reign_census(reign, rows->arena);
     struct resident *to = NULL;
     const struct resident *from = NULL;
-    if (!free_partition(petition) || !(to = known_node(petition, &census, request->node)) ||
+    if (!(partition = free_partition(petition)) ||
+        !(to = known_node(petition, &census, request->node)) ||
         (request->from_node && !(from = known_node(petition, &census, request->from_node))))
         return;
     const Pb__PartitionRecord *record = partition->record;

@@ -47,7 +47,7 @@ static struct resident *home_in(const struct census *census, size_t zone)
     return home;
 }
 
-static void add_partition(struct rows *rows, struct census *census, Pb__PartitionRecord *record)
+static void add_partition(struct rows *rows, struct census *census, Pb__PartitionRecord record)
 {
     Pb__Member members[ZONE_COUNT];
     Pb__Member *pointers[ZONE_COUNT];
@@ -63,11 +63,11 @@ static void add_partition(struct rows *rows, struct census *census, Pb__Partitio
     }
     struct resident *leader = census_pick_leader(census, &membership, 0);
     leader->leaders++;
-    record->members = &membership;
-    record->leader = leader->id;
-    record->next_replica = ZONE_COUNT + 1;
-    record->pristine = true;
-    rows_put_partition(rows, record);
+    record.members = &membership;
+    record.leader = leader->id;
+    record.next_replica = ZONE_COUNT + 1;
+    record.pristine = true;
+    rows_put_partition(rows, &record);
 }
 
 static bool may_create(struct petition *petition, const struct census *census)
@@ -119,7 +119,7 @@ void tables_create(struct amendment *amendment, struct reign *reign, struct cata
         record.table = table.id;
         record.start = to_field(range.start);
         record.end = to_field(range.end);
-        add_partition(rows, &census, &record);
+        add_partition(rows, &census, record);
     }
     describe(petition, &table);
 }

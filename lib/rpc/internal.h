@@ -104,7 +104,7 @@ void call_answered(struct link *link, uint64_t id, struct bytes payload);
 void calls_expire(struct link *link, uint64_t now_ms);
 
 /* handshake.c. Those that return bool give false if the link is gone. */
-void handshake_accept(void *rpc, struct stream *stream);
+void handshake_accept(void *owner, struct stream *stream);
 void handshake_begin(struct link *link);
 bool handshake_receive(struct link *link, enum rpc_kind kind, struct bytes payload);
 

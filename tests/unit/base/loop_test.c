@@ -25,7 +25,7 @@ static void expect_turn(uint64_t now_ms, const char *letters)
     loop.now_ms = now_ms;
     loop_turn(&loop);
     buffer_add_byte(&trace, '\0');
-    assert_string_equal(trace.data, letters);
+    assert_string_equal((const char *)trace.data, letters);
     trace.size = 0;
 }
 
