@@ -1,13 +1,14 @@
 /* Deletes replicas that this node no longer has, many with one flush.
  *
- * The order survives a crash at any point. First the rows go, durably, leaving a marker, so that
- * the log is never replayed onto nothing. Then the log goes, durably. Only then do the marker and
- * the reservation go, so that no other replica can come to share the range with a part of this one.
- */
+ * The order survives a crash at any point, after which the marker starts it again. First a marker
+ * replaces the state, so that the log is never replayed onto nothing, and the rows go, durably.
+ * Then the log goes, durably. Only then do the marker and the reservation go, so that no other
+ * replica can come to share the range with a part of this one. */
 #include "partition/internal.h"
 
 #include "base/memory.h"
 #include "item/key.h"
+#include "partition/walk.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@ enum {
 };
 
 #define WORTH_COMPACTING_BYTES (256 * KIB)
+#define STEP_BYTES (4 * MIB)
 
 struct doomed {
     Pb__ReplicaState *state;
@@ -28,12 +30,17 @@ struct remover {
     struct buffer waiting; /* of struct doomed */
     struct doomed *doomed;
     size_t count;
+    size_t emptied; /* how many of them have no rows left */
+    struct walk walk;
+    struct kv_batch *batch;
     struct flow_job job;
     struct sync_wait wait;
 };
 
 enum {
     REMOVE_GATHER,
+    REMOVE_MARK,
+    REMOVE_FIND,
     REMOVE_ROWS,
     REMOVE_LOGS,
     REMOVE_MARKERS,
@@ -43,34 +50,71 @@ enum {
 static int remove_gather(struct flow *flow)
 {
     flow_sleep(flow, GATHER_MS);
-    return REMOVE_ROWS;
+    return REMOVE_MARK;
+}
+
+static void write_work(struct job *job)
+{
+    struct remover *remover = CONTAINER_OF(job, struct remover, job.job);
+    kv_write(remover->replicas->storage->kv, remover->batch, KV_DISK);
 }
 
 static void write_for_all(struct remover *remover,
                           void (*change)(struct kv_batch *, const Pb__ReplicaState *))
 {
-    struct kv_batch *batch = kv_batch_create();
     for (size_t i = 0; i < remover->count; i++)
-        change(batch, remover->doomed[i].state);
-    kv_write(remover->replicas->storage->kv, batch, KV_DISK);
-    kv_batch_destroy(batch);
+        change(remover->batch, remover->doomed[i].state);
+    flow_offload(&remover->flow, LANE_BULK, &remover->job, write_work);
 }
 
-static void rows_work(struct job *job)
+static int remove_mark(struct flow *flow)
 {
-    struct remover *remover = CONTAINER_OF(job, struct remover, job.job);
+    struct remover *remover = CONTAINER_OF(flow, struct remover, flow);
+    remover->doomed = (struct doomed *)remover->waiting.data;
+    remover->count = remover->waiting.size / sizeof(struct doomed);
+    remover->emptied = 0;
+    remover->waiting = (struct buffer){0};
     write_for_all(remover, state_mark_removed);
-    kv_flush(remover->replicas->storage->kv);
+    return REMOVE_FIND;
+}
+
+static bool delete_row(struct walk *walk, struct bytes key, struct bytes value)
+{
+    (void)value;
+    kv_batch_delete(CONTAINER_OF(walk, struct remover, walk)->batch, key);
+    return true;
+}
+
+static void flush_work(struct job *job)
+{
+    kv_flush(CONTAINER_OF(job, struct remover, job.job)->replicas->storage->kv);
+}
+
+static int remove_find(struct flow *flow)
+{
+    struct remover *remover = CONTAINER_OF(flow, struct remover, flow);
+    while (remover->emptied < remover->count && remover->doomed[remover->emptied].state->dropped)
+        remover->emptied++;
+    if (remover->emptied == remover->count) {
+        flow_offload(flow, LANE_BULK, &remover->job, flush_work);
+        return REMOVE_LOGS;
+    }
+    if (!remover->walk.view)
+        walk_begin(&remover->walk, remover->replicas->storage->kv,
+                   state_range(remover->doomed[remover->emptied].state), delete_row);
+    walk_step(&remover->walk, STEP_BYTES, flow);
+    return REMOVE_ROWS;
 }
 
 static int remove_rows(struct flow *flow)
 {
     struct remover *remover = CONTAINER_OF(flow, struct remover, flow);
-    remover->doomed = (struct doomed *)remover->waiting.data;
-    remover->count = remover->waiting.size / sizeof(struct doomed);
-    remover->waiting = (struct buffer){0};
-    flow_offload(flow, LANE_BULK, &remover->job, rows_work);
-    return REMOVE_LOGS;
+    if (remover->walk.ended) {
+        walk_end(&remover->walk);
+        remover->emptied++;
+    }
+    flow_offload(flow, LANE_BULK, &remover->job, write_work);
+    return REMOVE_FIND;
 }
 
 static int remove_logs(struct flow *flow)
@@ -82,14 +126,9 @@ static int remove_logs(struct flow *flow)
     return REMOVE_MARKERS;
 }
 
-static void markers_work(struct job *job)
-{
-    write_for_all(CONTAINER_OF(job, struct remover, job.job), state_delete_marker);
-}
-
 static int remove_markers(struct flow *flow)
 {
-    flow_offload(flow, LANE_BULK, &CONTAINER_OF(flow, struct remover, flow)->job, markers_work);
+    write_for_all(CONTAINER_OF(flow, struct remover, flow), state_delete_marker);
     return REMOVE_RELEASE;
 }
 
@@ -148,8 +187,10 @@ static int remove_release(struct flow *flow)
 }
 
 static const struct flow_step remove_steps[] = {
-    [REMOVE_GATHER] = {"gather", remove_gather, BIT(REMOVE_ROWS)},
-    [REMOVE_ROWS] = {"rows", remove_rows, BIT(REMOVE_LOGS)},
+    [REMOVE_GATHER] = {"gather", remove_gather, BIT(REMOVE_MARK)},
+    [REMOVE_MARK] = {"mark", remove_mark, BIT(REMOVE_FIND)},
+    [REMOVE_FIND] = {"find", remove_find, BIT(REMOVE_ROWS) | BIT(REMOVE_LOGS)},
+    [REMOVE_ROWS] = {"rows", remove_rows, BIT(REMOVE_FIND)},
     [REMOVE_LOGS] = {"logs", remove_logs, BIT(REMOVE_MARKERS)},
     [REMOVE_MARKERS] = {"markers", remove_markers, BIT(REMOVE_RELEASE)},
     [REMOVE_RELEASE] = {"release", remove_release, BIT(REMOVE_GATHER) | BIT(FLOW_DONE)},
@@ -159,6 +200,7 @@ static void remove_done(struct flow *flow)
 {
     struct remover *remover = CONTAINER_OF(flow, struct remover, flow);
     remover->replicas->remover = NULL;
+    kv_batch_destroy(remover->batch);
     memory_free(remover);
 }
 
@@ -167,6 +209,7 @@ void removal_add(struct replicas *replicas, Pb__ReplicaState *state, struct grou
     if (!replicas->remover) {
         replicas->remover = NEW(struct remover);
         replicas->remover->replicas = replicas;
+        replicas->remover->batch = kv_batch_create();
         flow_start(&replicas->remover->flow, replicas->loop, remove_steps, remove_done);
     }
     buffer_add(&replicas->remover->waiting,

@@ -46,7 +46,8 @@ void state_mark_removed(struct kv_batch *batch, const Pb__ReplicaState *state)
     marker.removed = true;
     state_put(batch, &marker);
     kv_batch_delete(batch, row_key(key, state->partition, PROGRESS_ROW));
-    kv_batch_delete_range(batch, state_range(state));
+    if (state->dropped)
+        kv_batch_discard(batch, state_range(state));
 }
 
 void state_delete_marker(struct kv_batch *batch, const Pb__ReplicaState *state)
@@ -145,6 +146,7 @@ static void apply_command(struct arena *arena, struct kv_batch *batch,
     }
     transition->progress.item_count += (uint64_t)entry->count_change;
     transition->progress.item_bytes += (uint64_t)entry->bytes_change;
+    transition->checks = entry->checks;
     if (entry->split)
         apply_split(arena, state, entry->split, transition);
     else if (entry->drop)

@@ -14,7 +14,9 @@ const Pb__Member *membership_find(const Pb__Membership *membership, uint64_t nod
 
 struct bytes state_key(struct arena *arena, uint64_t partition);
 void state_put(struct kv_batch *batch, const Pb__ReplicaState *state);
-/* Replaces the replica and its items with a marker that says so. */
+/* Replaces the replica with a marker that says so. The items of a dropped one go too, since no
+ * table has its keys again. Any other range may come back, and the caller deletes its rows one by
+ * one. */
 void state_mark_removed(struct kv_batch *batch, const Pb__ReplicaState *state);
 void state_delete_marker(struct kv_batch *batch, const Pb__ReplicaState *state);
 /* Every state in the store, by rising partition, each for message_free. Blocks. */
@@ -25,6 +27,7 @@ struct transition {
     Pb__Progress progress;
     const Pb__ReplicaState *state; /* NULL if nothing but the progress has changed */
     const Pb__ReplicaState *child; /* of a split */
+    bool checks;
 };
 
 /* Adds the entry's effects, and the state after them, to `batch`. */

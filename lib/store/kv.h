@@ -64,7 +64,9 @@ struct kv_batch *kv_batch_create(void);
 void kv_batch_destroy(struct kv_batch *batch);
 void kv_batch_put(struct kv_batch *batch, struct bytes key, struct bytes value);
 void kv_batch_delete(struct kv_batch *batch, struct bytes key);
-void kv_batch_delete_range(struct kv_batch *batch, struct range range);
+/* Gives up a range at a constant cost. Only for one that is never read again: reads may go on
+ * finding any rows that it has ever had, until they are compacted away. */
+void kv_batch_discard(struct kv_batch *batch, struct range range);
 /* Writes the batch and empties it, whatever the result. With KV_MEMORY a store that is behind with
  * its flushes writes nothing and gives KV_WOULD_BLOCK. */
 enum kv_result kv_write(struct kv *kv, struct kv_batch *batch, enum kv_reach reach);
@@ -79,7 +81,8 @@ void kv_compact(struct kv *kv, struct range range);
 struct kv_import *kv_import_begin(struct kv *kv, struct range range);
 /* Keys must rise, and lie in the range. */
 void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value);
-/* Every write that ended before this call is durable no later than the import. `key` sorts before
- * the range. Frees the import. */
+/* Every write that ended before this call is durable no later than the import. Nothing may write to
+ * the range during the call, which reads the rows that are there. `key` sorts before the range.
+ * Frees the import. */
 void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value);
 void kv_import_abandon(struct kv_import *import);

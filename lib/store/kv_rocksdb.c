@@ -27,6 +27,10 @@ static enum kv_result result_of(struct kv *kv, enum kv_reach reach, const char *
 rocksdb_readoptions_t *kv_read_options(enum kv_reach reach, const struct kv_view *view)
 {
     rocksdb_readoptions_t *options = rocksdb_readoptions_create();
+    /* An iterator of RocksDB 7.8 that heeds range deletions drops the status of a level that fails
+     * on entering a file, and goes on without that level's rows: see SkipNextDeleted in its
+     * table/merging_iterator.cc. A block that is not cached is such a failure. */
+    rocksdb_readoptions_set_ignore_range_deletions(options, 1);
     if (view)
         rocksdb_readoptions_set_snapshot(options, (const rocksdb_snapshot_t *)view);
     if (reach == KV_MEMORY) {
@@ -120,7 +124,7 @@ void kv_batch_delete(struct kv_batch *batch, struct bytes key)
     rocksdb_writebatch_delete(changes_of(batch), KV_SLICE(key));
 }
 
-void kv_batch_delete_range(struct kv_batch *batch, struct range range)
+void kv_batch_discard(struct kv_batch *batch, struct range range)
 {
     if (!range_is_empty(range))
         rocksdb_writebatch_delete_range(changes_of(batch), KV_SLICE(range.start),

@@ -1,4 +1,4 @@
-/* What the files that put kv.h on RocksDB share. Nothing else includes it. */
+/* What the files that put kv.h on RocksDB share. Only they and their tests include it. */
 #pragma once
 
 #include "store/kv.h"

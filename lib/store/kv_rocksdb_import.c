@@ -1,75 +1,135 @@
 /* An import is a series of table files, ingested in one call.
  *
- * Each file covers one slice of the range: it holds the slice's new rows, and a range deletion that
- * hides only older ones. Files are kept small, because a writer holds its index in memory. */
+ * Scans ignore range deletions, so each old row that is not replaced needs a tombstone of its own.
+ * Those for the rows that were there at the beginning are merged with the new rows, because files
+ * that overlap all go to level 0, where a few dozen stop every write. Only rows that have appeared
+ * since get files of their own. Files are small, because a writer holds its index in memory. */
 #include "base/memory.h"
 #include "host/file.h"
 #include "store/kv_rocksdb.h"
 
 #include <inttypes.h>
 
-enum {
-    SLICE_SIZE = 64 * 1024 * 1024
+#define FILE_BYTES (64 * MIB)
+#define CURSOR_STEP_BYTES (4 * MIB)
+
+/* The keys of a range in a view. It reads in steps, because an open iterator pins memtables. */
+struct cursor {
+    struct kv *kv;
+    const struct kv_view *view;
+    struct range unread;
+    struct arena arena;
+    struct buffer keys; /* of struct bytes: those of the latest step */
+    size_t position;
+    size_t step_bytes;
+};
+
+/* Files with rising keys. */
+struct series {
+    struct kv *kv;
+    struct arena *arena;
+    struct buffer paths; /* of pointers */
+    rocksdb_sstfilewriter_t *writer;
+    size_t file_bytes;
 };
 
 struct kv_import {
     struct kv *kv;
     struct arena arena;
-    struct range rest; /* from the start of the current slice */
-    size_t slice_size;
-    rocksdb_sstfilewriter_t *writer;
-    const char **paths;
-    size_t path_count;
+    struct range range;
+    struct kv_view *beginning;
+    struct cursor old;
+    struct series rows, latecomers;
 };
 
-static void begin_file(struct kv_import *import)
+static bool keep_key(void *context, struct bytes key, struct bytes value)
 {
-    struct kv *kv = import->kv;
-    const char *path = arena_format(&import->arena, "%s/%" PRIuFAST64 ".sst", kv->staging,
+    struct cursor *cursor = context;
+    struct bytes kept = arena_copy(&cursor->arena, key);
+    if (cursor->step_bytes >= CURSOR_STEP_BYTES) {
+        cursor->unread.start = kept;
+        return false;
+    }
+    buffer_add(&cursor->keys, bytes_of(&kept, sizeof kept));
+    cursor->step_bytes += sizeof kept + key.size + value.size;
+    return true;
+}
+
+static void cursor_step(struct cursor *cursor)
+{
+    struct kv_scan scan = {cursor->view, KV_BULK, cursor->unread, false, keep_key, cursor};
+    SCOPED_ARENA(earlier);
+    earlier = cursor->arena;
+    cursor->arena = (struct arena){0};
+    cursor->keys.size = cursor->position = cursor->step_bytes = 0;
+    cursor->unread.start = cursor->unread.end;
+    kv_scan(cursor->kv, &scan);
+}
+
+/* Takes the next key, unless that is after `last`. It is valid until the next call. */
+static bool cursor_take(struct cursor *cursor, struct bytes last, struct bytes *key)
+{
+    if (cursor->position == cursor->keys.size && !range_is_empty(cursor->unread))
+        cursor_step(cursor);
+    if (cursor->position == cursor->keys.size)
+        return false;
+    memcpy(key, cursor->keys.data + cursor->position, sizeof *key);
+    if (bytes_compare(*key, last) > 0)
+        return false;
+    cursor->position += sizeof *key;
+    return true;
+}
+
+static void begin_file(struct series *series)
+{
+    struct kv *kv = series->kv;
+    const char *path = arena_format(series->arena, "%s/%" PRIuFAST64 ".sst", kv->staging,
                                     atomic_fetch_add(&kv->staged_files, 1));
-    import->paths = memory_resize(import->paths, (import->path_count + 1) * sizeof path);
-    import->paths[import->path_count++] = path;
+    buffer_add(&series->paths, bytes_of((const void *)&path, sizeof path));
 
     char *failure = NULL;
     rocksdb_envoptions_t *options = rocksdb_envoptions_create();
-    import->writer = rocksdb_sstfilewriter_create(options, kv->options);
+    series->writer = rocksdb_sstfilewriter_create(options, kv->options);
     rocksdb_envoptions_destroy(options);
-    rocksdb_sstfilewriter_open(import->writer, path, &failure);
+    rocksdb_sstfilewriter_open(series->writer, path, &failure);
     kv_check(kv, "stage an import", failure);
 }
 
-static void put_row(struct kv_import *import, struct bytes key, struct bytes value)
+static void finish_file(struct series *series)
 {
+    if (!series->writer)
+        return;
     char *failure = NULL;
-    rocksdb_sstfilewriter_put(import->writer, KV_SLICE(key), KV_SLICE(value), &failure);
-    kv_check(import->kv, "stage an import", failure);
+    rocksdb_sstfilewriter_finish(series->writer, &failure);
+    kv_check(series->kv, "stage an import", failure);
+    rocksdb_sstfilewriter_destroy(series->writer);
+    series->writer = NULL;
+    series->file_bytes = 0;
 }
 
-static void finish_file(struct kv_import *import)
+/* A tombstone if `value` is NULL. */
+static void stage(struct series *series, struct bytes key, const struct bytes *value)
 {
+    if (!series->writer)
+        begin_file(series);
     char *failure = NULL;
-    rocksdb_sstfilewriter_finish(import->writer, &failure);
-    kv_check(import->kv, "stage an import", failure);
-    rocksdb_sstfilewriter_destroy(import->writer);
-    import->writer = NULL;
-}
-
-/* Ends the current slice before `end`, and begins the next file. */
-static void cut_slice(struct kv_import *import, struct bytes end)
-{
-    char *failure = NULL;
-    rocksdb_sstfilewriter_delete_range(import->writer, KV_SLICE(import->rest.start), KV_SLICE(end),
-                                       &failure);
-    kv_check(import->kv, "stage an import", failure);
-    finish_file(import);
-    begin_file(import);
-    import->rest.start = arena_copy(&import->arena, end);
-    import->slice_size = 0;
+    if (value)
+        rocksdb_sstfilewriter_put(series->writer, KV_SLICE(key), KV_SLICE(*value), &failure);
+    else
+        rocksdb_sstfilewriter_delete(series->writer, KV_SLICE(key), &failure);
+    kv_check(series->kv, "stage an import", failure);
+    series->file_bytes += key.size + (value ? value->size : 0);
+    if (series->file_bytes >= FILE_BYTES)
+        finish_file(series);
 }
 
 static void import_free(struct kv_import *import)
 {
-    memory_free(import->paths);
+    kv_view_release(import->kv, import->beginning);
+    arena_free(&import->old.arena);
+    buffer_free(&import->old.keys);
+    buffer_free(&import->rows.paths);
+    buffer_free(&import->latecomers.paths);
     arena_free(&import->arena);
     memory_free(import);
 }
@@ -79,49 +139,82 @@ struct kv_import *kv_import_begin(struct kv *kv, struct range range)
     INVARIANT(!range_is_empty(range));
     struct kv_import *import = NEW(struct kv_import);
     import->kv = kv;
-    import->rest.start = arena_copy(&import->arena, range.start);
-    import->rest.end = arena_copy(&import->arena, range.end);
-    begin_file(import);
+    import->range.start = arena_copy(&import->arena, range.start);
+    import->range.end = arena_copy(&import->arena, range.end);
+    import->beginning = kv_view_take(kv);
+    import->old = (struct cursor){.kv = kv, .view = import->beginning, .unread = import->range};
+    import->rows = import->latecomers = (struct series){.kv = kv, .arena = &import->arena};
     return import;
+}
+
+static void delete_old_rows_before(struct kv_import *import, struct bytes key)
+{
+    for (struct bytes old; cursor_take(&import->old, key, &old);)
+        if (!bytes_equal(old, key))
+            stage(&import->rows, old, NULL);
 }
 
 void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value)
 {
-    INVARIANT(range_holds(import->rest, key));
-    if (import->slice_size >= SLICE_SIZE)
-        cut_slice(import, key);
-    put_row(import, key, value);
-    import->slice_size += key.size + value.size;
+    INVARIANT(range_holds(import->range, key));
+    delete_old_rows_before(import, key);
+    stage(&import->rows, key, &value);
 }
 
-void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
+static bool delete_if_late(void *context, struct bytes key, struct bytes value)
 {
-    struct kv *kv = import->kv;
-    INVARIANT(bytes_compare(key, import->rest.start) < 0);
-    cut_slice(import, import->rest.end);
-    put_row(import, key, value);
-    finish_file(import);
+    struct kv_import *import = context;
+    (void)value;
+    for (struct bytes old; cursor_take(&import->old, key, &old);)
+        if (bytes_equal(old, key))
+            return true;
+    stage(&import->latecomers, key, NULL);
+    return true;
+}
 
+/* Where files overlap, the later one wins. */
+static void ingest(struct kv *kv, const struct buffer *paths)
+{
     /* Ingested files are durable at once, and must not overtake the writes before them. */
     kv_flush(kv);
     char *failure = NULL;
     rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
     rocksdb_ingestexternalfileoptions_set_move_files(options, 1);
     pthread_rwlock_wrlock(&kv->ingesting);
-    rocksdb_ingest_external_file(kv->db, import->paths, import->path_count, options, &failure);
+    rocksdb_ingest_external_file(kv->db, (const char *const *)paths->data,
+                                 paths->size / sizeof(char *), options, &failure);
     pthread_rwlock_unlock(&kv->ingesting);
     rocksdb_ingestexternalfileoptions_destroy(options);
     kv_check(kv, "ingest an import", failure);
+}
+
+void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
+{
+    INVARIANT(bytes_compare(key, import->range.start) < 0);
+    delete_old_rows_before(import, import->range.end);
+    finish_file(&import->rows);
+    stage(&import->rows, key, &value);
+    finish_file(&import->rows);
+
+    import->old.unread = import->range;
+    kv_scan(import->kv,
+            &(struct kv_scan){NULL, KV_BULK, import->range, false, delete_if_late, import});
+    finish_file(&import->latecomers);
+
+    buffer_add(&import->latecomers.paths, buffer_bytes(&import->rows.paths));
+    ingest(import->kv, &import->latecomers.paths);
     import_free(import);
 }
 
 void kv_import_abandon(struct kv_import *import)
 {
     struct host *host = import->kv->host;
-    rocksdb_sstfilewriter_destroy(import->writer);
+    if (import->rows.writer)
+        rocksdb_sstfilewriter_destroy(import->rows.writer);
+    const char *const *paths = (const char *const *)import->rows.paths.data;
     struct error error;
-    for (size_t i = 0; i < import->path_count; i++)
-        if (file_remove(host, import->paths[i], &error) < 0)
+    for (size_t i = 0; i < import->rows.paths.size / sizeof *paths; i++)
+        if (file_remove(host, paths[i], &error) < 0)
             host_fail(host, "%s", error.message);
     import_free(import);
 }

@@ -227,7 +227,7 @@ void kv_batch_delete(struct kv_batch *batch, struct bytes key)
     add_change(&batch->changes, CHANGE_DELETE, key, NO_BYTES);
 }
 
-void kv_batch_delete_range(struct kv_batch *batch, struct range range)
+void kv_batch_discard(struct kv_batch *batch, struct range range)
 {
     add_change(&batch->changes, CHANGE_DELETE_RANGE, range.start, range.end);
 }
@@ -270,7 +270,7 @@ struct kv_import *kv_import_begin(struct kv *kv, struct range range)
     import->kv = kv;
     import->range.start = arena_copy(&import->arena, range.start);
     import->range.end = arena_copy(&import->arena, range.end);
-    kv_batch_delete_range(&import->batch, range);
+    kv_batch_discard(&import->batch, range);
     return import;
 }
 

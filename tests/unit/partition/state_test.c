@@ -157,6 +157,10 @@ static void a_removal_leaves_a_marker_and_then_nothing_but_the_neighbours(void)
     kv_batch_put(replica.batch, BYTES("y"), BYTES("next"));
     state_mark_removed(replica.batch, replica.state);
     assert_true(load_states(1)[0]->removed);
+    assert_string_equal(stored("b"), "own"); /* a range that may come back is not discarded */
+    replica.state->dropped = true;
+    state_mark_removed(replica.batch, replica.state);
+    assert_true(load_states(1)[0]->removed);
     assert_string_equal(stored("b"), "absent");
     assert_string_equal(stored("y"), "next");
     state_delete_marker(replica.batch, replica.state);

@@ -2,7 +2,9 @@
 #include "host/file.h"
 #include "kv_rows.h"
 #include "stage.h"
+#include "store/kv_rocksdb.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
 static struct error error;
@@ -110,6 +112,36 @@ static void a_large_import_replaces_its_whole_range(void **state)
     stage_act(import_two_files);
 }
 
+static uint64_t files_in_level_0(struct kv *kv)
+{
+    char *text = rocksdb_property_value(kv->db, "rocksdb.num-files-at-level0");
+    uint64_t count = strtoull(text, NULL, 10);
+    rocksdb_free(text);
+    return count;
+}
+
+/* The old rows are more than an import reads in one step. */
+static void replace_many_rows(struct host *host)
+{
+    struct kv *kv = rows_open(host);
+    rows_put(kv, 1, 10000, 1);
+    kv_compact(kv, ROW_RANGE(1, 10000));
+    struct kv_import *import = kv_import_begin(kv, ROW_RANGE(1, 10000));
+    kv_import_add(import, ROW_KEY(5000), row_value(2));
+    kv_import_commit(import, ROW_KEY(0), row_value(2));
+    assert_int_equal(files_in_level_0(kv), 0);
+    rows_expect(kv, NULL, 1, 5000, NO_ROW);
+    rows_expect(kv, NULL, 5000, 5001, 2);
+    rows_expect(kv, NULL, 5001, 10000, NO_ROW);
+    kv_close(kv);
+}
+
+static void an_import_over_old_rows_stays_out_of_level_0(void **state)
+{
+    (void)state;
+    stage_act(replace_many_rows);
+}
+
 static void open_twice(struct host *host)
 {
     struct kv *kv = rows_open(host);
@@ -136,6 +168,7 @@ int main(void)
         STAGE_TEST(flushes_and_client_reads_fill_the_cache),
         STAGE_TEST(deleted_rows_stop_a_loop_until_they_are_compacted),
         STAGE_TEST(a_large_import_replaces_its_whole_range),
+        STAGE_TEST(an_import_over_old_rows_stays_out_of_level_0),
         STAGE_TEST(only_its_owner_discards_what_was_staged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,8 @@ static void apply(struct kv *kv, struct kv_batch *batch)
 static void delete_rows(struct kv *kv, uint64_t first, uint64_t end)
 {
     struct kv_batch *batch = kv_batch_create();
-    kv_batch_delete_range(batch, ROW_RANGE(first, end));
+    for (uint64_t row = first; row < end; row++)
+        kv_batch_delete(batch, ROW_KEY(row));
     apply(kv, batch);
     kv_batch_destroy(batch);
 }
@@ -23,8 +24,8 @@ static void write_a_batch(struct host *host)
     struct kv_batch *batch = kv_batch_create();
     rows_put(kv, 0, 10, 1);
     kv_batch_put(batch, ROW_KEY(3), row_value(2));
-    kv_batch_delete_range(batch, ROW_RANGE(2, 6));
-    kv_batch_delete_range(batch, ROW_RANGE(9, 7));
+    for (uint64_t row = 2; row < 6; row++)
+        kv_batch_delete(batch, ROW_KEY(row));
     kv_batch_put(batch, ROW_KEY(5), row_value(3));
     kv_batch_delete(batch, ROW_KEY(9));
     rows_expect(kv, NULL, 0, 10, 1);
@@ -46,6 +47,29 @@ static void a_batch_applies_in_order_and_once(void **state)
 {
     (void)state;
     stage_act(write_a_batch);
+}
+
+static void discard_rows(struct host *host)
+{
+    struct kv *kv = rows_open(host);
+    struct kv_batch *batch = kv_batch_create();
+    rows_put(kv, 0, 10, 1);
+    kv_flush(kv);
+    kv_batch_discard(batch, ROW_RANGE(2, 6));
+    kv_batch_discard(batch, ROW_RANGE(9, 7));
+    apply(kv, batch);
+    kv_compact(kv, ROW_RANGE(2, 6));
+    rows_expect(kv, NULL, 0, 2, 1);
+    rows_expect(kv, NULL, 2, 6, NO_ROW);
+    rows_expect(kv, NULL, 6, 10, 1);
+    kv_batch_destroy(batch);
+    kv_close(kv);
+}
+
+static void compacting_a_discarded_range_removes_it_and_no_more(void **state)
+{
+    (void)state;
+    stage_act(discard_rows);
 }
 
 static void write_from_a_loop(struct host *host)
@@ -189,9 +213,10 @@ static void import_and_crash(struct host *host)
     struct kv_import *abandoned = kv_import_begin(kv, ROW_RANGE(0, 100));
     struct kv_import *staged = kv_import_begin(kv, ROW_RANGE(200, 300));
     import_rows(kept, 120, 180, 2);
+    rows_put(kv, 110, 130, 7);
     import_rows(abandoned, 0, 10, 3);
     import_rows(staged, 200, 210, 4);
-    rows_expect(kv, NULL, 0, 400, 1);
+    rows_expect(kv, NULL, 130, 400, 1);
     kv_import_abandon(abandoned);
     kv_import_commit(kv_import_begin(kv, ROW_RANGE(300, 400)), STATE_KEY, row_value(5));
     rows_put(kv, 500, 510, 6); /* outside every range, and not flushed */
@@ -224,6 +249,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         STAGE_TEST(a_batch_applies_in_order_and_once),
+        STAGE_TEST(compacting_a_discarded_range_removes_it_and_no_more),
         STAGE_TEST(a_write_that_would_block_writes_nothing),
         STAGE_TEST(a_scan_follows_byte_order_and_stops_when_told),
         STAGE_TEST(a_view_outlasts_every_change),
