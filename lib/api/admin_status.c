@@ -66,6 +66,8 @@ static void write_nodes(const struct status *status)
         buffer_format(json, ",\"id\":\"" NODE_ID_FORMAT "\"", node->id);
         OUTPUT_STRING(json, "address", bytes_of_text(node->address));
         OUTPUT_STRING(json, "state", bytes_of_text(node_states[state]));
+        OUTPUT_NAME(json, "short_of_space");
+        add_boolean(json, rpc_is_short_of_space(status->rpc, node->id));
         OUTPUT_OPEN(json, "roles", "[");
         if (node->routes)
             output_begin(json, BYTES("\"router\""));
@@ -89,7 +91,10 @@ static void write_operation(const struct status *status, const Pb__PartitionReco
     } else if (table && table->state == PB__TABLE__STATE__DELETING) {
         buffer_add(json, BYTES("{\"type\":\"delete\"}"));
     } else if (record->goal) {
-        buffer_add(json, BYTES("{\"type\":\"move\",\"from\":"));
+        bool in_place = record->members->members[record->goal_zone]->node ==
+                        record->goal->members[record->goal_zone]->node;
+        buffer_format(json, "{\"type\":\"%s\",\"from\":",
+                      in_place && !record->n_abandoned ? "rebuild" : "move");
         add_node_name(status, record->members->members[record->goal_zone]->node);
         OUTPUT_NAME(json, "to");
         add_node_name(status, record->goal->members[record->goal_zone]->node);
@@ -124,6 +129,7 @@ static void write_group(const struct status *status, const struct partition *par
             buffer_add(json, BYTES("null"));
     }
     buffer_add_byte(json, ']');
+    OUTPUT_NUMBER(json, "rebuilds", partition->record->rebuilds);
     write_operation(status, partition->record);
 }
 

@@ -2,7 +2,7 @@ api_uses = [base, deflate, expr, http, item, proto]
 api = declare_dependency(
   link_with: static_library(
     'api',
-    files('admin_orders.c', 'admin_status.c',
+    files('admin_check.c', 'admin_orders.c', 'admin_status.c',
           'answer.c', 'api.c', 'arn.c', 'batch.c', 'batch_get.c', 'batch_write.c', 'consumed.c',
           'create_table.c', 'get_item.c', 'input.c', 'item_input.c', 'key_definition.c', 'member.c',
           'operation.c', 'query_scan.c', 'request.c', 'table_definition.c', 'table_description.c',

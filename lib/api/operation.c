@@ -22,9 +22,11 @@ static const struct operation operations[] = {
     {DYNAMODB "DeleteTable", ACCESS_ADMIN, delete_table_steps, named_table_members},
     {STATOR "Ready", ACCESS_READ, ready_steps, no_members},
     {STATOR "Status", ACCESS_ADMIN, status_steps, no_members},
-    {STATOR "Split", ACCESS_ADMIN, split_steps, split_members},
+    {STATOR "Check", ACCESS_ADMIN, check_steps, check_members},
+    {STATOR "Split", ACCESS_ADMIN, split_steps, partition_members},
     {STATOR "Move", ACCESS_ADMIN, move_steps, move_members},
     {STATOR "Lead", ACCESS_ADMIN, lead_steps, lead_members},
+    {STATOR "Unpin", ACCESS_ADMIN, unpin_steps, partition_members},
     {STATOR "SetNodeState", ACCESS_ADMIN, node_state_steps, node_state_members},
 };
 

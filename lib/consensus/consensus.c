@@ -86,16 +86,24 @@ static void node_changed(void *owner, uint64_t node)
                 consensus_wake_later(group);
 }
 
-static void set_stalled(struct consensus *consensus, bool stalled)
+static void review_disk(struct consensus *consensus)
 {
+    bool stalled =
+        consensus->space == SPACE_NONE || consensus->unsynced_ticks * TICK_MS >= STALLED_MS;
+    rpc_set_disk(consensus->rpc, stalled, consensus->space != SPACE_AMPLE);
     if (stalled == consensus->stalled)
         return;
     consensus->stalled = stalled;
     host_log(loop_host(consensus->loop), stalled ? SEVERITY_WARNING : SEVERITY_INFO, "%s",
-             stalled ? "the disk has stopped syncing; other nodes will lead"
-                     : "the disk syncs again");
-    rpc_set_stalled(consensus->rpc, stalled);
+             stalled ? "the disk takes no writes; other nodes will lead"
+                     : "the disk takes writes again");
     node_changed(consensus, rpc_self(consensus->rpc));
+}
+
+void consensus_set_space(struct consensus *consensus, enum disk_space space)
+{
+    consensus->space = space;
+    review_disk(consensus);
 }
 
 static void tick(struct timer *timer)
@@ -105,7 +113,7 @@ static void tick(struct timer *timer)
     /* In ticks, so that a process that was frozen does not blame its disk. */
     consensus->unsynced_ticks =
         wal_waiting_ms(consensus->writer) ? consensus->unsynced_ticks + 1 : 0;
-    set_stalled(consensus, consensus->unsynced_ticks * TICK_MS >= STALLED_MS);
+    review_disk(consensus);
     LIST_EACH (group, &consensus->awake, struct group, in_awake)
         group_tick(group);
 }
@@ -175,5 +183,5 @@ void consensus_await_sync(struct consensus *consensus, struct sync_wait *wait, s
 
 bool consensus_is_backlogged(const struct consensus *consensus)
 {
-    return wal_backlog(consensus->writer) > MAX_BACKLOG;
+    return consensus->space == SPACE_NONE || wal_backlog(consensus->writer) > MAX_BACKLOG;
 }

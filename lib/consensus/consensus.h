@@ -35,6 +35,13 @@ struct sync_wait {
 
 /* Holds `flow` until every change that this worker has made to the log is durable. */
 void consensus_await_sync(struct consensus *consensus, struct sync_wait *wait, struct flow *flow);
+enum disk_space {
+    SPACE_AMPLE,
+    SPACE_SHORT, /* groups with a majority this short should not grow */
+    SPACE_NONE,  /* this node takes no more entries, and counts as down */
+};
+
+void consensus_set_space(struct consensus *consensus, enum disk_space space);
 /* Whether so much waits for the disk that no new work should be taken. */
 bool consensus_is_backlogged(const struct consensus *consensus);
 
@@ -88,6 +95,8 @@ uint64_t group_leader(struct group *group);
 uint64_t group_reign(const struct group *group);
 /* Whether the nodes of a majority of the voters are up. */
 bool group_has_quorum(const struct group *group);
+/* Whether a majority of the voters has ample space. */
+bool group_has_space(const struct group *group);
 /* Whether this replica is in touch with a leader, and about as far as that. */
 bool group_is_current(struct group *group);
 

@@ -342,6 +342,15 @@ bool group_has_quorum(const struct group *group)
     return up >= group_majority(group);
 }
 
+bool group_has_space(const struct group *group)
+{
+    size_t roomy = 0;
+    for (size_t i = 0; i < group->member_count; i++)
+        roomy += group->members[i].voter &&
+                 !rpc_is_short_of_space(group->consensus->rpc, group->members[i].node);
+    return roomy >= group_majority(group);
+}
+
 bool group_is_current(struct group *group)
 {
     if (engine_leads(group))

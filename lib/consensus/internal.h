@@ -29,6 +29,7 @@ struct consensus {
     struct list held;     /* messages that wait for a vote to be durable */
     struct list sync_waits;
     unsigned unsynced_ticks;
+    enum disk_space space;
     bool stalled;
 };
 

@@ -228,6 +228,7 @@ static const struct key keys[] = {
     {FIELD(split_write_units, parse_count), 1, 1000000000},
     {FIELD(split_after_s, parse_count), 0, 86400},
     {FIELD(repair_after_s, parse_count), 1, 31536000},
+    {FIELD(check_every_s, parse_count), 1, 31536000},
     {FIELD(move_bytes_per_s, parse_size), MIB, 64 * GIB},
 };
 
@@ -245,6 +246,7 @@ void config_defaults(struct config *config)
         .split_write_units = 15000,
         .split_after_s = 30,
         .repair_after_s = 600,
+        .check_every_s = 86400,
         .move_bytes_per_s = 64 * MIB,
         .cache_bytes = 256 * MIB,
         .memtable_bytes = 64 * MIB,

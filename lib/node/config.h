@@ -43,6 +43,7 @@ struct config {
     uint64_t split_read_units, split_write_units;
     uint64_t split_after_s;
     uint64_t repair_after_s;
+    uint64_t check_every_s;
     uint64_t move_bytes_per_s; /* of all the snapshots that the node sends */
     uint64_t cache_bytes;      /* RocksDB's block cache */
     uint64_t memtable_bytes;   /* RocksDB's write buffer */

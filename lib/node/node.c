@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "host/file.h"
 #include "node/identity.h"
+#include "node/space.h"
 #include "router/cluster.h"
 
 /* Followers that lag, and snapshots, may keep this many times `log_bytes`. */
@@ -19,6 +20,7 @@ struct worker {
     struct task start;
     struct placement *placement;
     struct api *api;
+    struct space_watch space_watch;
 };
 
 struct node {
@@ -29,6 +31,7 @@ struct node {
     struct placement_options placement_options;
     struct api_options api_options;
     struct storage *storage;
+    _Atomic enum disk_space space;
     struct acknowledged *acknowledged;
     struct http_server *server;
     struct rpc *rpcs[CONFIG_WORKERS_MAX];
@@ -43,6 +46,14 @@ static void start_worker(struct task *task)
     worker->placement = placement_create(rpc, node->storage, &node->placement_options);
     worker->api = api_create(rpc_loop(rpc), router_create(worker->placement, node->acknowledged),
                              &node->api_options);
+    worker->space_watch = (struct space_watch){
+        .config = node->config,
+        .consensus = replicas_consensus(placement_replicas(worker->placement)),
+        .shared = &node->space,
+        .looks = worker == node->workers,
+    };
+    if (node->self.stores)
+        space_watch_start(&worker->space_watch, rpc_loop(rpc));
     rpc_start(rpc);
 }
 
@@ -113,6 +124,7 @@ static void set_options(struct node *node, const Pb__Identity *identity, unsigne
     node->placement_options = (struct placement_options){
         config->initial_partitions, config->split_bytes,   config->split_read_units,
         config->split_write_units,  config->split_after_s, config->repair_after_s,
+        config->check_every_s,
     };
     node->api_options = (struct api_options){
         config->auth == AUTH_SIGV4, {config->access_key, config->secret_key, config->region}};

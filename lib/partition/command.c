@@ -1,54 +1,64 @@
-/* The coordinator's commands: which does what, and the simplest of them, the drop. */
+/* The coordinator's commands: which does what, and the two that are just an entry, drop and check.
+ */
 #include "partition/internal.h"
 
-struct drop {
+struct mark {
     struct flow flow;
     struct visit *visit;
     struct proposal proposal;
 };
 
 enum {
-    DROP_PROPOSE,
-    DROP_CHECK
+    MARK_PROPOSE,
+    MARK_ANSWER
 };
 
-static int drop_propose(struct flow *flow)
+static bool drops(const struct visit *visit)
 {
-    struct drop *drop = CONTAINER_OF(flow, struct drop, flow);
-    struct replica *replica = visit_replica(drop->visit);
-    if (replica && !replica->state->dropped) {
-        Pb__Entry entry = PB__ENTRY__INIT;
-        entry.drop = true;
-        replica_propose(replica, &entry, &drop->proposal, flow);
-        replica->writes.drop_proposed |= drop->proposal.index != 0;
-    }
-    return DROP_CHECK;
+    return visit->request->command->kind == PB__COMMAND__KIND__DROP;
 }
 
-static int drop_check(struct flow *flow)
+static int mark_propose(struct flow *flow)
 {
-    struct drop *drop = CONTAINER_OF(flow, struct drop, flow);
-    const struct replica *replica = visit_replica(drop->visit);
-    if (!replica || !replica->state->dropped)
-        drop->visit->answer.status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
+    struct mark *mark = CONTAINER_OF(flow, struct mark, flow);
+    struct replica *replica = visit_replica(mark->visit);
+    Pb__Entry entry = PB__ENTRY__INIT;
+    entry.drop = drops(mark->visit);
+    entry.checks = !entry.drop;
+    if (replica && entry.drop && replica->state->dropped) {
+        mark->proposal.applied = true;
+    } else if (replica) {
+        replica_propose(replica, &entry, &mark->proposal, flow);
+        replica->writes.drop_proposed |= entry.drop && mark->proposal.index;
+    }
+    return MARK_ANSWER;
+}
+
+static int mark_answer(struct flow *flow)
+{
+    struct mark *mark = CONTAINER_OF(flow, struct mark, flow);
+    if (!mark->proposal.applied)
+        mark->visit->answer.status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
+    else if (!drops(mark->visit))
+        mark->visit->answer.checked_index = mark->proposal.index;
     return FLOW_DONE;
 }
 
-static const struct flow_step drop_steps[] = {
-    [DROP_PROPOSE] = {"propose", drop_propose, BIT(DROP_CHECK)},
-    [DROP_CHECK] = {"check", drop_check, BIT(FLOW_DONE)},
+static const struct flow_step mark_steps[] = {
+    [MARK_PROPOSE] = {"propose", mark_propose, BIT(MARK_ANSWER)},
+    [MARK_ANSWER] = {"answer", mark_answer, BIT(FLOW_DONE)},
 };
 
-static void drop_done(struct flow *flow)
+static void mark_done(struct flow *flow)
 {
-    visit_answer(CONTAINER_OF(flow, struct drop, flow)->visit);
+    visit_answer(CONTAINER_OF(flow, struct mark, flow)->visit);
 }
 
-static void drop_start(struct visit *visit)
+static void mark_start(struct visit *visit)
 {
-    struct drop *drop = ARENA_NEW(&visit->arena, struct drop);
-    drop->visit = visit;
-    flow_start(&drop->flow, visit->replicas->loop, drop_steps, drop_done);
+    struct mark *mark = ARENA_NEW(&visit->arena, struct mark);
+    mark->visit = visit;
+    flow_start(&mark->flow, visit->replicas->loop, mark_steps, mark_done);
 }
 
 bool errand_is_vacant(struct errand *running, struct visit *visit)
@@ -68,8 +78,10 @@ bool errand_is_vacant(struct errand *running, struct visit *visit)
 void command_start(struct visit *visit)
 {
     const Pb__Command *command = visit->request->command;
-    if (command->kind == PB__COMMAND__KIND__DROP)
-        drop_start(visit);
+    if (command->kind == PB__COMMAND__KIND__DROP || command->kind == PB__COMMAND__KIND__CHECK)
+        mark_start(visit);
+    else if (command->kind == PB__COMMAND__KIND__CHECKSUM)
+        checksum_answer(visit);
     else if (command->kind == PB__COMMAND__KIND__SPLIT && command->split)
         split_start(visit);
     else if (command->kind == PB__COMMAND__KIND__RECONFIGURE && command->goal)

@@ -50,6 +50,13 @@ struct writes {
     bool drop_proposed;
 };
 
+/* The latest that the log has asked for. */
+struct checksum {
+    uint64_t index;
+    bool done;
+    uint64_t value;
+};
+
 struct replica {
     struct replicas *replicas;
     Pb__ReplicaState *state;
@@ -63,6 +70,7 @@ struct replica {
     struct errand *search; /* for a middle */
     struct errand *split;
     struct samples *samples;
+    struct checksum checksum;
 };
 
 /* A request, from its arrival until its answer. It lives in its own arena. */
@@ -128,6 +136,11 @@ struct errand {
 /* Returns false, having ended `visit`, if `running` is an errand. */
 bool errand_is_vacant(struct errand *running, struct visit *visit);
 
+/* checksum.c */
+/* Of what the replica holds now. */
+void checksum_begin(struct replica *replica);
+void checksum_answer(struct visit *visit);
+
 /* load.c */
 /* Counts a request for `key`, in half read units or in write units. */
 void load_count(struct replica *replica, struct meter *meter, uint64_t amount, struct bytes key);
@@ -135,6 +148,8 @@ void load_report(void *owner, const struct rpc_message *message);
 
 /* snapshot_send.c, snapshot_receive.c, removal.c */
 void snapshot_send(struct replica *replica, uint64_t to_replica, uint64_t to_node);
+/* The size of the items that its transfer has read so far; 0 if it has none. */
+uint64_t snapshot_sent_bytes(const struct replica *replica);
 void snapshot_receive(void *owner, const struct rpc_message *message);
 /* Takes the state and its stopped group. */
 void removal_add(struct replicas *replicas, Pb__ReplicaState *state, struct group *group);

@@ -41,6 +41,7 @@ static Pb__ReplicaReport *report_on(struct arena *arena, struct replica *replica
     report->progress = replica->state->progress;
     report->read_units = meter_rate(&replica->read_halves, now_ms) / 2;
     report->write_units = meter_rate(&replica->write_units, now_ms);
+    report->sent_bytes = snapshot_sent_bytes(replica);
     return report;
 }
 

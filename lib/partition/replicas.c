@@ -15,6 +15,8 @@ static bool apply(void *owner, uint64_t index, const struct wal_entry *entry)
     if (transition.child)
         split_announce(replica, transition.child);
     state_advance(&replica->state, &transition);
+    if (transition.checks)
+        checksum_begin(replica);
     replica->active_ms = replicas->loop->now_ms;
     writes_applied(replica);
     return true;

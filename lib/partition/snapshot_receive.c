@@ -188,7 +188,8 @@ static bool accept_offer(struct replicas *replicas, const Pb__SnapshotRequest *o
                          struct rpc_sender sender)
 {
     const Pb__ReplicaState *state = offer->state;
-    if (!state->progress || !state->membership || replicas->intakes.count >= MAX_INTAKES)
+    if (!state->progress || !state->membership || replicas->intakes.count >= MAX_INTAKES ||
+        rpc_is_short_of_space(replicas->rpc, rpc_self(replicas->rpc)))
         return false;
     /* A replica that is here needs no word from the catalog, which may itself be waiting for this.
      */

@@ -3,6 +3,7 @@
 #include "partition/internal.h"
 
 #include "base/memory.h"
+#include "item/item.h"
 #include "partition/walk.h"
 
 enum {
@@ -26,6 +27,9 @@ struct transfer {
     Pb__SnapshotRequest request;
     struct call call;
     bool installed;
+    bool partition_has_items; /* the catalog's rows are none */
+    uint64_t read_bytes;      /* of items; the walk's thread counts them */
+    uint64_t sent_bytes;
 };
 
 enum {
@@ -42,6 +46,8 @@ static bool add_row(struct walk *walk, struct bytes key, struct bytes value)
     row->key = to_field(arena_copy(&transfer->piece, key));
     row->value = to_field(arena_copy(&transfer->piece, value));
     buffer_add(&transfer->rows, bytes_of(&row, sizeof(Pb__Row *)));
+    if (transfer->partition_has_items)
+        transfer->read_bytes += item_size(value);
     return true;
 }
 
@@ -60,6 +66,7 @@ static int send_offer(struct flow *flow)
     Pb__ReplicaState state = *replica->state;
     state.replica = transfer->to_replica;
     state.lowest_term = group_term(replica->group);
+    transfer->partition_has_items = state.schema != NULL;
     walk_begin(&transfer->walk, transfer->replicas->storage->kv, state_range(&state), add_row);
     group_pin(replica->group, state.progress->applied_index);
     transfer->request.state = &state;
@@ -102,6 +109,7 @@ static int send_piece(struct flow *flow)
     transfer->request.rows = (Pb__Row **)transfer->rows.data;
     transfer->request.n_rows = transfer->rows.size / sizeof(Pb__Row *);
     transfer->request.last = transfer->walk.ended;
+    transfer->sent_bytes = transfer->read_bytes;
     call(transfer, transfer->request.last ? INSTALL_MS : ANSWER_MS);
     return SEND_READ;
 }
@@ -133,6 +141,11 @@ static void send_done(struct flow *flow)
         group_pin(replica->group, 0);
     }
     memory_free(transfer);
+}
+
+uint64_t snapshot_sent_bytes(const struct replica *replica)
+{
+    return replica->transfer ? replica->transfer->sent_bytes : 0;
 }
 
 void snapshot_send(struct replica *replica, uint64_t to_replica, uint64_t to_node)

@@ -90,6 +90,8 @@ static struct replica *admit(struct write *write)
              is_fenced(writes, from_field(request->id)) || writes->drop_proposed ||
              (writes->split_proposed && is_beyond_split(writes, write)))
         write_end(write, PB__PARTITION_ANSWER__STATUS__LATER);
+    else if (request->write->kind != PB__WRITE__KIND__DELETE && !group_has_space(replica->group))
+        write_end(write, PB__PARTITION_ANSWER__STATUS__FULL);
     else
         return replica;
     return NULL;
@@ -250,7 +252,10 @@ void write_start(struct visit *visit)
 {
     struct replicas *replicas = visit->replicas;
     if (replicas->write_bytes > MAX_WRITE_BYTES || consensus_is_backlogged(replicas->consensus)) {
-        visit_end(visit, PB__PARTITION_ANSWER__STATUS__OVERLOADED);
+        /* If it is only this node's disk, another replica is about to lead. */
+        visit_end(visit, rpc_is_up(replicas->rpc, rpc_self(replicas->rpc))
+                             ? PB__PARTITION_ANSWER__STATUS__OVERLOADED
+                             : PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
         return;
     }
     struct write *write = ARENA_NEW(&visit->arena, struct write);

@@ -26,7 +26,8 @@ struct table {
 struct hint {
     uint64_t leader;
     uint64_t term;
-    uint64_t index; /* committed */
+    uint64_t index;   /* committed */
+    uint64_t witness; /* a node that could reach the leader */
 };
 
 /* What one replica last reported. */
@@ -37,6 +38,7 @@ struct usage {
     uint64_t applied_index;
     uint64_t item_count, item_bytes;
     uint64_t read_units, write_units;
+    uint64_t sent_bytes;
 };
 
 struct partition {

@@ -45,7 +45,7 @@ static struct resident resident_of(const struct catalog *catalog, const struct r
     if (dead || resident.replaced || !node->stores ||
         catalog_node_state(catalog, node->id) != PB__NODE_RECORD__STATE__ACTIVE)
         resident.standing = STANDING_LEAVING;
-    else if (!resident.up)
+    else if (!resident.up || rpc_is_short_of_space(rpc, node->id))
         resident.standing = STANDING_SILENT;
     return resident;
 }

@@ -6,7 +6,7 @@
 
 enum standing {
     STANDING_SERVING,
-    STANDING_SILENT,  /* down, though not yet for long */
+    STANDING_SILENT,  /* down, though not yet for long; or short of space */
     STANDING_LEAVING, /* being drained, removed, or given up for dead */
 };
 

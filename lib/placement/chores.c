@@ -219,8 +219,10 @@ static int chore_command(struct flow *flow)
         dispatch_aim(dispatch, chore->reign->placement, partition, chore->id, false);
     /* Reads are served by every replica, and only the one that serves them can sample them. */
     uint64_t busiest = survey_summary(partition, chore->reign->rpc).busiest;
-    if (chore->command->kind == PB__COMMAND__KIND__FIND_HEAT_MIDDLE && busiest)
+    if (chore->command->kind == PB__COMMAND__KIND__FIND_HEAT_MIDDLE && busiest) {
         dispatch->call.node = busiest;
+        dispatch->call.via = 0;
+    }
     dispatch->call.arena = &chore->arena;
     dispatch->call.deadline_ms = flow->loop->now_ms + CALL_MS;
     Pb__PartitionRequest request = PB__PARTITION_REQUEST__INIT;

@@ -40,8 +40,7 @@ struct census reign_census(const struct reign *reign, struct arena *arena)
     return census_take(arena, &reign->catalog, reign->rpc, reign->options->repair_after_s * 1000);
 }
 
-void reign_amend(struct reign *reign, struct amendment *amendment,
-                 decision *decide,
+void reign_amend(struct reign *reign, struct amendment *amendment, decision *decide,
                  struct flow *flow)
 {
     *amendment = (struct amendment){.decide = decide, .flow = flow};
@@ -110,6 +109,7 @@ static int clerk_propose(struct flow *flow)
     if (!reign->ready && reign->catalog.version) {
         reign->ready = true;
         planner_start(reign);
+        patrol_start(reign);
     }
     struct amendment *amendment = LIST_ITEM(reign->amendments.first, struct amendment, node);
     if (reign->ready && !amendment) {

@@ -110,7 +110,9 @@ bool tables_is_deleted(struct petition *petition);
 decision orders_split;
 bool orders_is_split(struct petition *petition);
 decision orders_move;
+decision orders_rebuild;
 decision orders_set_leader;
+decision orders_unpin;
 decision orders_set_node_state;
 
 /* chores.c */
@@ -128,5 +130,6 @@ void chores_search(struct reign *reign, struct partition *partition, enum search
 /* Whether an operation may begin. */
 bool partition_is_free(const struct reign *reign, const struct partition *partition);
 
-/* planner.c */
+/* planner.c, patrol.c */
+void patrol_start(struct reign *reign);
 void planner_start(struct reign *reign);

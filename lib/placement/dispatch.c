@@ -34,7 +34,7 @@ static struct hint own_hint(const struct placement *placement, uint64_t id)
     if (!replica)
         return (struct hint){0};
     struct group *group = replica_group(replica);
-    return (struct hint){group_leader(group), group_term(group), group_commit_index(group)};
+    return (struct hint){group_leader(group), group_term(group), group_commit_index(group), 0};
 }
 
 static size_t nearest(const struct rpc *rpc, const uint64_t *nodes, size_t count)
@@ -59,6 +59,33 @@ static uint64_t take_turn(const struct rpc *rpc, const uint64_t *nodes, size_t c
     return nodes[turn % count];
 }
 
+/* Aims at the leader, through the witness if a partial partition keeps us from it. Every few
+ * attempts it declines, in case the hint is a dead end. */
+static bool follow_hint(const struct rpc *rpc, const struct hint *hint, unsigned attempt,
+                        struct call *call)
+{
+    bool relayed = !rpc_is_reachable(rpc, hint->leader);
+    call->via = 0;
+    if (!hint->leader || attempt % 4 == 3 ||
+        !rpc_is_up(rpc, relayed ? hint->witness : hint->leader))
+        return false;
+    call->node = hint->leader;
+    call->via = relayed ? hint->witness : 0;
+    return true;
+}
+
+/* `heard` is what the call's answer said, or nothing if there was none. */
+static void revise_hint(struct hint *hint, const struct call *call, struct hint heard)
+{
+    /* A node's word that it does not lead outweighs what others said of it. */
+    if (call->answer && heard.leader != call->node && hint->leader == call->node)
+        hint->leader = 0;
+    if (!call->answer && hint->witness == call->via)
+        hint->witness = 0;
+    heard.witness = call->via ? call->via : call->node;
+    take_newer(hint, heard);
+}
+
 void dispatch_aim(struct dispatch *dispatch, struct placement *placement,
                   struct partition *partition, uint64_t id, bool any)
 {
@@ -73,13 +100,9 @@ void dispatch_aim(struct dispatch *dispatch, struct placement *placement,
             take_newer(&dispatch->hint, partition->hint);
         take_newer(&dispatch->hint, own_hint(placement, id));
     }
-    /* Every few attempts another replica is asked all the same, in case the hint is a dead end. */
     unsigned attempt = dispatch->attempts++;
-    if (!any && dispatch->hint.leader && rpc_is_up(rpc, dispatch->hint.leader) &&
-        attempt % 4 != 3) {
-        dispatch->call.node = dispatch->hint.leader;
+    if (follow_hint(rpc, any ? &(struct hint){0} : &dispatch->hint, attempt, &dispatch->call))
         return;
-    }
     uint64_t nodes[MAX_MEMBERS];
     size_t count = record_nodes(partition->record, nodes);
     size_t turn = any || !dispatch->hint.leader ? attempt : attempt + attempt / 4;
@@ -89,28 +112,16 @@ void dispatch_aim(struct dispatch *dispatch, struct placement *placement,
 void dispatch_learn(struct dispatch *dispatch, struct partition *partition)
 {
     const Pb__PartitionAnswer *answer = dispatch->call.answer;
-    if (!answer)
-        return;
-    struct hint *kept =
-        partition && partition->record->id == dispatch->call.group ? &partition->hint : NULL;
-    struct hint heard = {answer->leader, answer->term, answer->index};
-    /* A node's word that it does not lead outweighs what others said of it. */
-    if (heard.leader != dispatch->call.node && dispatch->hint.leader == dispatch->call.node)
-        dispatch->hint.leader = 0;
-    take_newer(&dispatch->hint, heard);
-    if (kept && heard.leader != dispatch->call.node && kept->leader == dispatch->call.node)
-        kept->leader = 0;
-    if (kept)
-        take_newer(kept, heard);
+    struct hint heard =
+        answer ? (struct hint){answer->leader, answer->term, answer->index, 0} : (struct hint){0};
+    revise_hint(&dispatch->hint, &dispatch->call, heard);
+    if (partition && partition->record->id == dispatch->call.group)
+        revise_hint(&partition->hint, &dispatch->call, heard);
 }
 
-static uint64_t coordinator_to_try(struct placement *placement, unsigned attempt)
+static uint64_t any_storage_node(const struct placement *placement)
 {
     const struct rpc *rpc = placement->rpc;
-    if (!placement->coordinator)
-        placement->coordinator = own_hint(placement, CATALOG_PARTITION).leader;
-    if (placement->coordinator && rpc_is_up(rpc, placement->coordinator) && attempt % 4 != 3)
-        return placement->coordinator;
     const Pb__Directory *directory = rpc_directory(rpc);
     size_t turn = random_next(&placement->loop->random) % directory->n_nodes;
     for (size_t i = 0; i < directory->n_nodes; i++) {
@@ -133,13 +144,16 @@ static int consult_ask(struct flow *flow)
     if (flow->loop->now_ms >= consultation->deadline_ms)
         return FLOW_DONE;
     consultation->call = (struct call){
-        .node = coordinator_to_try(placement, consultation->attempts++),
         .group = CATALOG_PARTITION,
         .kind = RPC_COORDINATOR,
         .deadline_ms = consultation->deadline_ms,
         .answer_type = &pb__coordinator_answer__descriptor,
         .arena = consultation->arena,
     };
+    take_newer(&placement->coordinator, own_hint(placement, CATALOG_PARTITION));
+    if (!follow_hint(placement->rpc, &placement->coordinator, consultation->attempts++,
+                     &consultation->call))
+        consultation->call.node = any_storage_node(placement);
     rpc_call(placement->rpc, &consultation->call, &consultation->request, flow);
     return CONSULT_CHECK;
 }
@@ -148,7 +162,8 @@ static int consult_check(struct flow *flow)
 {
     struct consultation *consultation = CONTAINER_OF(flow, struct consultation, flow);
     const Pb__CoordinatorAnswer *answer = consultation->call.answer;
-    consultation->placement->coordinator = answer ? answer->leader : 0;
+    revise_hint(&consultation->placement->coordinator, &consultation->call,
+                answer ? (struct hint){answer->leader, answer->term, 0, 0} : (struct hint){0});
     if (answer && answer->leads) {
         consultation->answer = answer;
         return FLOW_DONE;
@@ -173,6 +188,7 @@ void placement_consult(struct placement *placement, struct consultation *consult
                        struct flow *flow)
 {
     consultation->request.version = placement->catalog.version;
+    consultation->request.asker = rpc_self(placement->rpc);
     consultation->request.worker = rpc_worker(placement->rpc);
     consultation->request.repeated = false;
     consultation->answer = NULL;

@@ -9,7 +9,7 @@ struct placement {
     struct replicas *replicas;
     const struct placement_options *options;
     struct catalog catalog;
-    uint64_t coordinator; /* the node that was last known to be it */
+    struct hint coordinator;
 
     struct flow watch;
     struct arena watch_arena;

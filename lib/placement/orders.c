@@ -116,6 +116,42 @@ void orders_move(struct amendment *amendment, struct reign *reign, struct catalo
     }
 }
 
+/* The replica gets a new id on the same node. The old id is listed nowhere from now on, so its node
+ * stops serving it at once. */
+void orders_rebuild(struct amendment *amendment, struct reign *reign, struct catalog *head,
+                    struct rows *rows)
+{
+    (void)head;
+    struct petition *petition = petition_of(amendment);
+    const Pb__CoordinatorRequest *request = petition->request;
+    const struct partition *partition = free_partition(petition);
+    if (!partition)
+        return;
+    Pb__PartitionRecord *record = message_copy(rows->arena, partition->record);
+    for (size_t zone = 0; zone < ZONE_COUNT; zone++) {
+        Pb__Member *member = record->members->members[zone];
+        if (member->node == request->node && member->replica == request->replica) {
+            member->replica = record->next_replica++;
+            record->goal_zone = (uint32_t)zone;
+        } else if (!rpc_is_up(reign->rpc, member->node)) {
+            REFUSE(petition, "partition %" PRIu64 " would have no quorum", record->id);
+            return;
+        }
+    }
+    if (record->next_replica == partition->record->next_replica)
+        return; /* that replica is gone already */
+    record->goal = message_copy(rows->arena, record->members);
+    record->goal->generation++;
+    record->pristine = false;
+    record->rebuilds++;
+    rows_put_partition(rows, record);
+    const Pb__Node *node = rpc_node(reign->rpc, request->node);
+    host_log(loop_host(petition->flow.loop), SEVERITY_ERROR,
+             "rebuilding the replica of partition %" PRIu64
+             " on %s, which differs from the other two",
+             record->id, node ? node->name : "a node");
+}
+
 void orders_set_leader(struct amendment *amendment, struct reign *reign, struct catalog *head,
                        struct rows *rows)
 {
@@ -137,6 +173,19 @@ void orders_set_leader(struct amendment *amendment, struct reign *reign, struct 
         record.pinned = true;
         rows_put_partition(rows, &record);
     }
+}
+
+void orders_unpin(struct amendment *amendment, struct reign *reign, struct catalog *head,
+                  struct rows *rows)
+{
+    (void)reign;
+    (void)head;
+    const struct partition *partition = free_partition(petition_of(amendment));
+    if (!partition || !partition->record->pinned)
+        return;
+    Pb__PartitionRecord record = *partition->record;
+    record.pinned = false;
+    rows_put_partition(rows, &record);
 }
 
 /* Whether the node's replicas can be rebuilt without it. */

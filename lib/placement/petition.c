@@ -26,6 +26,8 @@ static const struct service {
     [PB__COORDINATOR_REQUEST__KIND__MOVE] = {.decide = orders_move},
     [PB__COORDINATOR_REQUEST__KIND__SET_LEADER] = {.decide = orders_set_leader},
     [PB__COORDINATOR_REQUEST__KIND__SET_NODE_STATE] = {.decide = orders_set_node_state},
+    [PB__COORDINATOR_REQUEST__KIND__UNPIN] = {.decide = orders_unpin},
+    [PB__COORDINATOR_REQUEST__KIND__REBUILD] = {.decide = orders_rebuild},
 };
 
 void petition_fail(struct petition *petition, enum error_type type, const char *format, ...)
@@ -108,7 +110,7 @@ static int petition_begin(struct flow *flow)
         return PETITION_COMPLETE;
     }
     if (request->kind == PB__COORDINATOR_REQUEST__KIND__WATCH && request->version) {
-        map_put(&reign->acknowledged, worker_key(petition->sender.node, request->worker),
+        map_put(&reign->acknowledged, worker_key(request->asker, request->worker),
                 (void *)(uintptr_t)request->version); // NOLINT(performance-no-int-to-ptr): a number
         if (request->version >= reign->catalog.version && !reign->over) {
             list_push(&reign->watchers, &petition->in_watchers);
@@ -183,6 +185,7 @@ static void send_answer(struct placement *placement, struct rpc_sender sender,
 {
     const struct replica *replica = replicas_find(placement->replicas, CATALOG_PARTITION);
     answer->leader = replica ? group_leader(replica_group(replica)) : 0;
+    answer->term = replica ? group_term(replica_group(replica)) : 0;
     rpc_answer(placement->rpc, sender, answer);
 }
 
@@ -201,7 +204,8 @@ void petition_receive(void *owner, const struct rpc_message *message)
     SCOPED_ARENA(arena);
     const Pb__CoordinatorRequest *request =
         message_unpack(&arena, &pb__coordinator_request__descriptor, message->payload);
-    if (!request || (size_t)request->kind >= COUNT_OF(services))
+    if (!request || (size_t)request->kind >= COUNT_OF(services) ||
+        (!services[request->kind].read && !services[request->kind].decide))
         return;
     if (!placement->reign || !placement->reign->ready) {
         send_answer(placement, message->sender,

@@ -17,6 +17,7 @@ struct placement_options {
     uint64_t split_read_units, split_write_units;
     uint64_t split_after_s;
     uint64_t repair_after_s;
+    uint64_t check_every_s;
 };
 
 /* The options must outlive it. */

@@ -69,7 +69,8 @@ static void file_report(struct partition *partition, uint64_t node, const Pb__Re
                            report->progress->item_count,
                            report->progress->item_bytes,
                            report->read_units,
-                           report->write_units};
+                           report->write_units,
+                           report->sent_bytes};
 }
 
 bool survey_absorb(struct survey *survey, struct catalog *catalog)
@@ -136,6 +137,7 @@ struct summary survey_summary(const struct partition *partition, const struct rp
         summary.term = MAX(summary.term, usage->term);
         if (usage->leads && usage->term == summary.term)
             summary.leader = usage->node;
+        summary.sent_bytes = MAX(summary.sent_bytes, usage->sent_bytes);
         summary.read_units += usage->read_units;
         summary.write_units += usage->write_units;
         if (usage->read_units + usage->write_units >= most_units) {

@@ -152,6 +152,9 @@ static int route_check(struct flow *flow)
             return route_fail(route, ERROR_THROTTLED,
                               "The partition has more work than it can take");
         break;
+    case PB__PARTITION_ANSWER__STATUS__FULL:
+        return route_fail(route, ERROR_THROTTLED,
+                          "The partition's disks are nearly full, and take only deletes");
     case PB__PARTITION_ANSWER__STATUS__UNREADABLE:
         return route_fail(route, ERROR_INTERNAL, "The stored item is in an unknown format");
     default:

@@ -51,7 +51,7 @@ struct peer {
     char *address;
     unsigned worker_count;
     struct link **links; /* by worker; each NULL, being dialled, or open */
-    bool stalled;
+    bool stalled, short_of_space;
     bool up;
     bool retired;
     uint64_t changed_ms;
@@ -75,7 +75,7 @@ struct rpc {
     Pb__Directory *directory;
     struct map peers;      /* by node */
     struct keeper *keeper; /* on worker 0 */
-    bool stalled;
+    bool stalled, short_of_space;
     struct timer tick;
     uint64_t started_ms;
     uint64_t quiet_until_ms; /* before this, refusals are not logged */
@@ -94,12 +94,16 @@ struct link *link_dial(struct rpc *rpc, const char *address);
 struct link *link_accept(struct rpc *rpc, struct stream *stream);
 void link_send(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t call,
                const void *message);
+void link_send_packed(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t call,
+                      struct bytes payload);
 bool link_is_congested(const struct link *link);
 /* Frees the link and gives its stream, if the caller has not taken that, back to the host. */
 void link_close(struct link *link);
 
 /* call.c */
-void call_answered(struct link *link, uint64_t id, struct bytes payload);
+/* `payload` is NULL if a relay has given the call up. */
+void call_answered(struct link *link, uint64_t id, const struct bytes *payload);
+void call_relay(void *owner, const struct rpc_message *message);
 /* Gives up the link's calls whose deadline is at or before `now_ms`. */
 void calls_expire(struct link *link, uint64_t now_ms);
 

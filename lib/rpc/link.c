@@ -30,8 +30,8 @@ static bool deliver(struct link *link, const uint8_t *frame, size_t payload_size
     };
     if (link->state != LINK_OPEN)
         return handshake_receive(link, kind, message.payload);
-    if (kind == RPC_ANSWER)
-        call_answered(link, message.sender.call, message.payload);
+    if (kind == RPC_ANSWER || kind == RPC_NO_ANSWER)
+        call_answered(link, message.sender.call, kind == RPC_ANSWER ? &message.payload : NULL);
     else if (kind < RPC_KIND_COUNT && rpc->handlers[kind].run)
         rpc->handlers[kind].run(rpc->handlers[kind].owner, &message);
     return map_get(&rpc->links, message.sender.link) != NULL;
@@ -200,16 +200,29 @@ static struct buffer *link_output(struct link *link)
     return &link->outbox;
 }
 
-void link_send(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t call,
-               const void *message)
+/* Returns where the payload goes. */
+static uint8_t *add_frame(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t call,
+                          size_t size)
 {
-    size_t size = protobuf_c_message_get_packed_size(message);
     INVARIANT(size <= MAX_PAYLOAD);
     uint8_t *frame = buffer_extend(link_output(link), HEADER_SIZE + size);
     store_big_endian(frame, size, 4);
     frame[KIND_AT] = (uint8_t)kind;
     store_big_endian(frame + GROUP_AT, group, 8);
     store_big_endian(frame + CALL_AT, call, 8);
-    protobuf_c_message_pack(message, frame + HEADER_SIZE);
     link->expects = true;
+    return frame + HEADER_SIZE;
+}
+
+void link_send(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t call,
+               const void *message)
+{
+    protobuf_c_message_pack(
+        message, add_frame(link, kind, group, call, protobuf_c_message_get_packed_size(message)));
+}
+
+void link_send_packed(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t call,
+                      struct bytes payload)
+{
+    bytes_copy_to(add_frame(link, kind, group, call, payload.size), payload);
 }

@@ -126,6 +126,7 @@ static void send_ping(struct link *link, bool wants_answer)
 {
     Pb__Ping ping = PB__PING__INIT;
     ping.stalled = link->rpc->stalled;
+    ping.short_of_space = link->rpc->short_of_space;
     ping.wants_answer = wants_answer;
     link_send(link, RPC_PING, 0, 0, &ping);
 }
@@ -203,6 +204,7 @@ static void receive_ping(void *owner, const struct rpc_message *message)
         return;
     if (ping->wants_answer)
         send_ping(link, false);
+    peer->short_of_space = ping->short_of_space;
     if (link->worker == primary_worker(rpc, peer) && peer->stalled != ping->stalled) {
         peer->stalled = ping->stalled;
         peer_changed(rpc, peer);
@@ -276,11 +278,18 @@ void rpc_retire(struct rpc *rpc, uint64_t node)
         peer->retired = true;
 }
 
-void rpc_set_stalled(struct rpc *rpc, bool stalled)
+bool rpc_is_short_of_space(const struct rpc *rpc, uint64_t node)
 {
-    if (stalled == rpc->stalled)
+    const struct peer *peer = map_get(&rpc->peers, node);
+    return peer ? peer->short_of_space : node == rpc_self(rpc) && rpc->short_of_space;
+}
+
+void rpc_set_disk(struct rpc *rpc, bool stalled, bool short_of_space)
+{
+    if (stalled == rpc->stalled && short_of_space == rpc->short_of_space)
         return;
     rpc->stalled = stalled;
+    rpc->short_of_space = short_of_space;
     LIST_EACH (link, &rpc->connections, struct link, in_rpc)
         if (is_open(link))
             send_ping(link, false);

@@ -25,6 +25,7 @@ int rpc_open(struct host *host, const struct rpc_options *options, struct rpc **
 
 void rpc_start(struct rpc *rpc)
 {
+    rpc_handle(rpc, RPC_RELAY, call_relay, rpc);
     keeper_start(rpc);
     peers_start(rpc);
 }

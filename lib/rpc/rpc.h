@@ -28,6 +28,8 @@ enum rpc_kind {
     RPC_SNAPSHOT,
     RPC_COORDINATOR,
     RPC_REPORT,
+    RPC_RELAY,
+    RPC_NO_ANSWER,
     RPC_KIND_COUNT,
 };
 
@@ -98,6 +100,7 @@ enum call_outcome {
 struct call {
     /* The caller sets these. */
     uint64_t node;
+    uint64_t via; /* if not 0: a node that passes it on */
     uint64_t group;
     enum rpc_kind kind;
     uint64_t deadline_ms;
@@ -125,7 +128,8 @@ bool rpc_is_up(const struct rpc *rpc, uint64_t node);
 uint64_t rpc_steady_ms(const struct rpc *rpc, uint64_t node);
 /* Stops looking for a node that has left for good. It may still call. */
 void rpc_retire(struct rpc *rpc, uint64_t node);
-/* Tells the others whether this worker's writes to the disk have stalled. */
-void rpc_set_stalled(struct rpc *rpc, bool stalled);
+bool rpc_is_short_of_space(const struct rpc *rpc, uint64_t node);
+/* Tells the others whether this worker can write to its disk, and whether that is nearly full. */
+void rpc_set_disk(struct rpc *rpc, bool stalled, bool short_of_space);
 /* Calls `changed` whenever a node comes up or goes down, or messages to it may have been lost. */
 void rpc_observe(struct rpc *rpc, void (*changed)(void *owner, uint64_t node), void *owner);

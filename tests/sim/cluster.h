@@ -28,6 +28,7 @@ struct cluster {
     struct machine *clients;
     struct workload_options workload_options;
     struct workload *workload;
+    bool tampered;      /* the test has changed a replica behind its back */
     char failure[1024]; /* the first broken expectation; empty if none */
 };
 

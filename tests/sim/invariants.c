@@ -165,6 +165,8 @@ static void audit_record(struct audit *audit, struct placement *placement,
                rpc_worker_of(rpc, record->id) != rpc_worker(rpc) ||
                replicas_find(placement_replicas(placement), record->id),
            record->id, "a node lacks its replica");
+    expect(audit, !record->rebuilds || audit->cluster->tampered, record->id,
+           "a sound replica was rebuilt");
     expect(audit, record->members->n_members == ZONE_COUNT, record->id,
            "it has other than three members");
     for (size_t zone = 0; zone < record->members->n_members; zone++) {

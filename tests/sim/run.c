@@ -278,6 +278,7 @@ static void choose_shape(struct run *run)
     cluster_set(cluster, "split_write_units",
                 any_of(run, (const char *[]){"40", "100000", "100000"}));
     cluster_set(cluster, "split_after_s", "1");
+    cluster_set(cluster, "check_every_s", any_of(run, (const char *[]){"3", "20", "86400"}));
     cluster_set(cluster, "repair_after_s", any_of(run, (const char *[]){"1", "3", "600"}));
     cluster_set(cluster, "log_bytes", any_of(run, (const char *[]){"128KiB", "128KiB", "1MiB"}));
     for (size_t node = 0; node < cluster->node_count; node++)

@@ -12,7 +12,8 @@ static struct api_options options = {.credentials = {"key", "secret", "us-east-1
 
 /* Stator's own operations need a whole cluster. Defining them here keeps that out of the link. */
 
-const struct flow_step ready_steps[1], status_steps[1];
+const struct flow_step ready_steps[1], status_steps[1], check_steps[1];
+const struct member check_members[1];
 const struct flow_step split_steps[1], move_steps[1], lead_steps[1], node_state_steps[1];
 const struct member split_members[1], move_members[1], lead_members[1], node_state_members[1];
 
@@ -234,11 +235,14 @@ void fake_store(const char *item)
 
 void fake_send(const struct http_request *model, const char *target)
 {
-    const struct http_header header = {BYTES("x-amz-target"), bytes_of_text(target)};
+    const struct http_header headers[] = {
+        {BYTES("x-amz-target"), bytes_of_text(target)},
+        {BYTES("origin"), bytes_of_text(fake.origin ? fake.origin : "")},
+    };
     struct http_request request = *model;
     request.loop = &fake.loop;
-    request.headers = &header;
-    request.header_count = 1;
+    request.headers = headers;
+    request.header_count = fake.origin ? 2 : 1;
     fake.status = 0;
     fake.calls = fake.most_waiting = 0;
     api_handle(fake.api, &request);

@@ -59,9 +59,17 @@ bool rpc_can_send(struct rpc *rpc, uint64_t node, uint64_t group)
     return rpc_is_up(rpc, node);
 }
 
-void rpc_set_stalled(struct rpc *rpc, bool stalled)
+bool rpc_is_short_of_space(const struct rpc *rpc, uint64_t node)
 {
     (void)rpc;
+    (void)node;
+    return false;
+}
+
+void rpc_set_disk(struct rpc *rpc, bool stalled, bool short_of_space)
+{
+    (void)rpc;
+    (void)short_of_space;
     rig.down[1] = stalled;
 }
 
@@ -278,6 +286,15 @@ const Pb__RaftMessage *find_sent(Pb__RaftMessage__Kind kind, uint64_t to)
         if (sent_at(i)->kind == kind && sent_at(i)->to == to)
             return sent_at(i);
     return NULL;
+}
+
+const Pb__RaftMessage *expect_sent(Pb__RaftMessage__Kind kind, uint64_t to, const char *file,
+                                   int line)
+{
+    const Pb__RaftMessage *found = find_sent(kind, to);
+    _assert_true(found != NULL, "the message was sent", file, line);
+    INVARIANT(found != NULL);
+    return found;
 }
 
 const char *commands_sent(uint64_t to)
