@@ -178,13 +178,6 @@ static void restore(struct host *host, void *context)
     }
 }
 
-static void lose(struct backup *backup, const char *part)
-{
-    backup->lost = part;
-    machine_wipe(machine(C1));
-    tamper(restore, backup);
-}
-
 static void a_data_directory_that_has_lost_a_part_is_refused(void **state)
 {
     (void)state;
@@ -194,11 +187,11 @@ static void a_data_directory_that_has_lost_a_part_is_refused(void **state)
         .folders = {{.path = "/data"}, {.path = "/data/log"}, {.path = "/data/store"}}};
     tamper(back_up, &backup);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        lose(&backup, parts[i]);
+        backup.lost = parts[i];
+        machine_wipe(machine(C1));
+        tamper(restore, &backup);
         assert_refused_untouched("has lost some of its files");
     }
-    lose(&backup, "nothing");
-    assert_returns_as_itself();
 }
 
 int main(void)

@@ -45,6 +45,7 @@ struct trial {
     uint64_t count;
 
     uint64_t partition;
+    struct holding before; /* the victim's */
     struct sim_call *order;
     bool crashed;
     uint64_t restart_ms;
@@ -56,6 +57,7 @@ static void prepare(const struct operation *operation)
 {
     scene_create(NODES);
     cluster_set(cluster, "repair_after_s", operation->kind == REPAIR ? "2" : "600");
+    cluster_set(cluster, "workers", "2"); /* so that a split's child goes to another worker */
     scene_start();
     fill(10, 2000);
     place(TABLE, A1, B2, C1, operation->leader);
@@ -96,6 +98,17 @@ static void give_order(struct trial *trial)
                                                    : order(via, "Move", trial->partition, A2);
 }
 
+/* A replica may have been discarded, but it never comes back without its vote. */
+static void restart_victim(const struct trial *trial)
+{
+    restart(trial->victim);
+    run(1);
+    struct holding after = holding(trial->victim, trial->partition);
+    const struct wal_state *before = &trial->before.log;
+    if (after.replica == trial->before.replica && after.log.term <= before->term)
+        assert_true(after.log.term == before->term && after.log.vote == before->vote);
+}
+
 static void step(struct trial *trial)
 {
     run(STEP_MS);
@@ -107,13 +120,14 @@ static void step(struct trial *trial)
         trial->restart_ms = now_ms() + random_mix(trial->count) % LONGEST_OUTAGE_MS;
     trial->crashed = true;
     if (now_ms() >= trial->restart_ms)
-        restart(trial->victim);
+        restart_victim(trial);
 }
 
 static void play(struct trial *trial)
 {
     const struct operation *operation = trial->operation;
     trial->partition = partition_of(operation->table, 0).id;
+    trial->before = holding(trial->victim, trial->partition);
     assert_false(has_ended(operation));
     machine_arm_crash(machine(trial->victim), trial->count, trial->crash);
     for (uint64_t deadline_ms = now_ms() + PATIENCE_MS; !has_ended(operation); step(trial)) {

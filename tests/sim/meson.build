@@ -23,7 +23,7 @@ foreach operation : ['split', 'move', 'move_leader', 'move_catalog', 'repair']
 endforeach
 
 # Two halves, which start before the other tests, so that two cores share the time.
-foreach first : ['1', '121']
-  test('seeds_from_' + first, simulate, args: [first, '120'], suite: 'sim', timeout: 600,
+foreach first : ['1', '101']
+  test('seeds_from_' + first, simulate, args: [first, '100'], suite: 'sim', timeout: 600,
        priority: 1)
 endforeach

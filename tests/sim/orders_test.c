@@ -99,7 +99,8 @@ static void a_removed_node_stays_removed(void **state)
 static void neither_the_catalog_nor_the_range_of_one_item_is_split(void **state)
 {
     (void)state;
-    start_four_nodes();
+    scene_create(3);
+    scene_start();
     REFUSED(order_split(A1, CATALOG_PARTITION), "the catalog's partition is never split");
     for (unsigned i = 0; i < 3; i++)
         EXPECT(put(A1, 1, i, 10), 200, "");

@@ -3,6 +3,25 @@
 #include "sim/run.h"
 #include "sim/scene.h"
 
+/* Stands between a node's connections and its handler of one kind of message. */
+static struct spy {
+    enum rpc_kind kind;
+    void (*intercept)(void *owner, const struct rpc_message *message);
+    void (*receive)(void *owner, const struct rpc_message *message);
+    void *owner;
+    uint64_t messages;
+    struct rpc_message held;
+} spy;
+
+static void plant_spy(struct placement *placement, void *context)
+{
+    (void)context;
+    struct rpc *rpc = placement_rpc(placement);
+    spy.receive = rpc->handlers[spy.kind].run;
+    spy.owner = rpc->handlers[spy.kind].owner;
+    rpc->handlers[spy.kind].run = spy.intercept;
+}
+
 static void a_seed_replays_exactly(void **state)
 {
     (void)state;
@@ -73,14 +92,34 @@ static void a_write_whose_answer_never_comes_is_learnt_from_the_same_leader(void
     assert_int_equal(holding(B1, partition).log.term, term);
 }
 
+static void hold_the_first(void *owner, const struct rpc_message *message)
+{
+    if (spy.messages++) {
+        spy.receive(owner, message);
+        return;
+    }
+    WORLD_OUTSIDE();
+    spy.held = *message;
+    spy.held.payload = arena_copy(&cluster->arena, message->payload);
+}
+
+static void deliver_the_held(struct placement *placement, void *context)
+{
+    (void)placement;
+    (void)context;
+    spy.receive(spy.owner, &spy.held);
+}
+
 static void a_write_that_reaches_the_leader_after_it_was_given_up_is_applied_once(void **state)
 {
     (void)state;
     start_with_a_router();
-    network_cut(machine(A2), machine(B1), true);
+    spy = (struct spy){.kind = RPC_PARTITION, .intercept = hold_the_first};
+    cluster_inspect(cluster, B1, plant_spy, NULL);
     struct sim_call *write = increment(A2);
-    run(1500);
-    network_heal(cluster->world);
+    assert_int_equal(hits(write), 2);
+    cluster_inspect(cluster, B1, deliver_the_held, NULL);
+    run(100);
     assert_applied_once(write);
 }
 
@@ -246,24 +285,11 @@ static void a_node_whose_disk_stalls_loses_its_leaders_until_it_syncs_again(void
     AWAIT(share(B1).leaders == leaders, 10000);
 }
 
-static struct {
-    void (*receive)(void *owner, const struct rpc_message *message);
-    uint64_t messages;
-} spy;
-
 /* The catalog's group is left out: the nodes that watch it read it every few seconds. */
 static void count_message(void *owner, const struct rpc_message *message)
 {
     spy.messages += message->group != CATALOG_PARTITION;
     spy.receive(owner, message);
-}
-
-static void plant_spy(struct placement *placement, void *context)
-{
-    (void)context;
-    struct rpc *rpc = placement_rpc(placement);
-    spy.receive = rpc->handlers[RPC_RAFT].run;
-    rpc->handlers[RPC_RAFT].run = count_message;
 }
 
 static uint64_t disk_operations(void)
@@ -289,6 +315,7 @@ static void idle_groups_send_and_write_nothing_even_with_a_node_down(void **stat
     scene_create(3);
     cluster_set(cluster, "initial_partitions", "16");
     scene_start();
+    spy = (struct spy){.kind = RPC_RAFT, .intercept = count_message};
     for (size_t node = A1; node <= C1; node++)
         cluster_inspect(cluster, node, plant_spy, NULL);
     fill(30, 10);

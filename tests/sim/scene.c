@@ -181,6 +181,8 @@ void place(const char *table, size_t in_a, size_t in_b, size_t in_c, size_t lead
 {
     const size_t nodes[ZONE_COUNT] = {in_a, in_b, in_c};
     uint64_t id = partition_of(table, 0).id;
+    /* Any order pins it, and from then on balancing does not interfere. */
+    AWAIT(cluster_await(order(C1, "Lead", id, partition_of(table, 0).nodes[0])) == 200, 10000);
     for (size_t zone = 0; zone < ZONE_COUNT; zone++) {
         if (partition_of(table, 0).nodes[zone] != nodes[zone])
             EXPECT(order(C1, "Move", id, nodes[zone]), 200, "");

@@ -58,9 +58,11 @@ const char *text_of_size(size_t size);
 void hear(Pb__RaftMessage message);
 void forget_sent(void);
 /* The latest such message to that replica; the test fails if there is none. */
-#define SENT(what, to) (assert_true(WAS_SENT(what, to)), find_sent(KIND(what), to))
+#define SENT(what, to) expect_sent(KIND(what), to, __FILE__, __LINE__)
 #define WAS_SENT(what, to) (find_sent(KIND(what), to) != NULL)
 const Pb__RaftMessage *find_sent(Pb__RaftMessage__Kind kind, uint64_t to);
+const Pb__RaftMessage *expect_sent(Pb__RaftMessage__Kind kind, uint64_t to, const char *file,
+                                   int line);
 size_t sent_count(void);
 /* The first byte of every command sent to that replica, in order. */
 const char *commands_sent(uint64_t to);
