@@ -7,11 +7,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* What getopt returns. */
+enum {
+    FOUND_OPERAND = 1,
+    FOUND_OPTION = 256, /* plus its place in the table */
+};
+
+/* NULL past the last. */
+static const char *operand_name(const struct command *command, size_t place)
+{
+    return place < COMMAND_OPERANDS_MAX ? command->operands[place] : NULL;
+}
+
 void command_print_help(const struct command *command)
 {
     SCOPED_ARENA(arena);
     struct columns columns = {.arena = &arena};
-    printf("Usage: stator %s [OPTION]...\n\n%s\n\n", command->name, command->description);
+    printf("Usage: stator %s", command->name);
+    for (size_t i = 0; operand_name(command, i); i++)
+        printf(" %s", operand_name(command, i));
+    printf(" [OPTION]...\n\n%s\n\n", command->description);
     for (const struct command_option *option = command->options; option->name; option++) {
         const char *value = option->value ? option->value : "";
         COLUMNS_ROW(&columns, "", arena_format(&arena, "--%s %s", option->name, value),
@@ -31,10 +46,24 @@ static struct option *getopt_table(const struct command *command, struct arena *
         const struct command_option *option = &command->options[i];
         /* getopt takes options with equal values for synonyms, and never finds them ambiguous. */
         table[i] = (struct option){option->name, option->value ? required_argument : no_argument,
-                                   NULL, (int)i};
+                                   NULL, FOUND_OPTION + (int)i};
     }
     table[count] = (struct option){"help", no_argument, NULL, 'h'};
     return table;
+}
+
+static void add_argument(struct invocation *invocation, const char *name, const char *value)
+{
+    invocation->arguments[invocation->argument_count++] = (struct argument){name, value};
+}
+
+static int add_operand(struct invocation *invocation, const char *name, const char *word,
+                       struct error *error)
+{
+    if (!name)
+        return error_set(error, ERROR_VALIDATION, "unexpected argument '%s'", word);
+    add_argument(invocation, name, word);
+    return 0;
 }
 
 int command_parse(const struct command *command, int count, char **words,
@@ -42,19 +71,26 @@ int command_parse(const struct command *command, int count, char **words,
 {
     struct option *table = getopt_table(command, &invocation->arena);
     invocation->arguments = ARENA_ARRAY(&invocation->arena, struct argument, (size_t)count);
-    for (int at = 1, found; (found = getopt_long(count, words, "+:h", table, NULL)) != -1;
+    size_t operands = 0;
+    for (int at = 1, found; (found = getopt_long(count, words, "-:h", table, NULL)) != -1;
          at = optind) {
+        if (found == FOUND_OPERAND) {
+            TRY(add_operand(invocation, operand_name(command, operands++), optarg, error));
+            continue;
+        }
         if (found == '?')
             return error_set(error, ERROR_VALIDATION, "unknown option '%s'", words[at]);
         if (found == ':' || (optarg && !*optarg))
             return error_set(error, ERROR_VALIDATION, "%s needs a value", words[at]);
-        invocation->arguments[invocation->argument_count++] =
-            (struct argument){found == 'h' ? "help" : table[found].name, optarg ? optarg : ""};
+        add_argument(invocation, found == 'h' ? "help" : table[found - FOUND_OPTION].name,
+                     optarg ? optarg : "");
         if (found == 'h')
             return 0;
     }
-    if (optind < count)
-        return error_set(error, ERROR_VALIDATION, "unexpected argument '%s'", words[optind]);
+    for (int at = optind; at < count; at++) /* after "--" */
+        TRY(add_operand(invocation, operand_name(command, operands++), words[at], error));
+    if (operand_name(command, operands))
+        return error_set(error, ERROR_VALIDATION, "%s is missing", operand_name(command, operands));
     return 0;
 }
 
@@ -76,8 +112,8 @@ int argument_number(const struct invocation *invocation, const char *option, uns
     char *end = NULL;
     unsigned long parsed = strtoul(text, &end, 10);
     if (!isdigit((uint8_t)*text) || *end || parsed < low || parsed > high)
-        return error_set(error, ERROR_VALIDATION, "--%s must be a number from %u to %u, not '%s'",
-                         option, low, high, text);
+        return error_set(error, ERROR_VALIDATION, "%s%s must be a number from %u to %u, not '%s'",
+                         isupper((uint8_t)*option) ? "" : "--", option, low, high, text);
     *number = (unsigned)parsed;
     return 0;
 }

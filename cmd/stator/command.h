@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "host/host.h"
 
+enum {
+    COMMAND_OPERANDS_MAX = 2
+};
+
 struct command_option {
     const char *name;
     const char *value; /* what --help calls its value; NULL if it takes none */
@@ -12,7 +16,7 @@ struct command_option {
 };
 
 struct argument {
-    const char *option; /* its name */
+    const char *option; /* its name, or an operand's */
     const char *value;  /* empty if it takes none */
 };
 
@@ -27,18 +31,20 @@ struct command {
     const char *name;
     const char *summary;
     const char *description;
-    const struct command_option *options; /* ends with a zeroed one */
+    const char *operands[COMMAND_OPERANDS_MAX]; /* their names, in capitals; all are required */
+    const struct command_option *options;       /* ends with a zeroed one */
     int (*run)(struct invocation *invocation, struct error *error);
 };
 
 extern const struct command dev_command, status_command;
+extern const struct command split_command, move_command, lead_command, unpin_command, node_command;
 
 void command_print_help(const struct command *command);
 /* `words[0]` is the command's name. Every command accepts --help. */
 int command_parse(const struct command *command, int count, char **words,
                   struct invocation *invocation, struct error *error);
 
-/* The last value given for the option, or else `fallback`. */
+/* The last value given for the option or operand, or else `fallback`. */
 const char *argument_text(const struct invocation *invocation, const char *option,
                           const char *fallback);
 /* Leaves `*number` as it is if the option was not given. */

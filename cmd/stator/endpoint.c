@@ -90,6 +90,8 @@ static int explain_refusal(struct arena *arena, const struct endpoint *endpoint,
     const char *type = json_text(answer, "__type", "");
     const char *name = strchr(type, '#') ? strchr(type, '#') + 1 : type;
     const char *message = json_text(answer, "message", json_text(answer, "Message", ""));
+    if (*message && (strcmp(name, "ValidationException") == 0 || strstr(name, "Resource") == name))
+        return error_set(error, ERROR_VALIDATION, "%s", printable(arena, bytes_of_text(message)));
     bool is_about_keys = strstr(name, "Signature") || strstr(name, "UnrecognizedClient");
     const char *said = *name ? arena_format(arena, "%s: %s", name, message)
                              : "with something else than a Stator node would";

@@ -36,6 +36,12 @@ const char *json_text(yyjson_val *object, const char *name, const char *fallback
     return text ? text : fallback;
 }
 
+uint64_t json_number(yyjson_val *object, const char *name)
+{
+    yyjson_val *number = yyjson_obj_get(object, name);
+    return yyjson_is_uint(number) ? yyjson_get_uint(number) : 0;
+}
+
 yyjson_mut_doc *json_new_object(struct arena *arena)
 {
     yyjson_alc allocator = allocator_of(arena);

@@ -9,6 +9,8 @@
 yyjson_val *json_read_object(struct arena *arena, struct bytes text);
 /* The member, if `object` is an object in which it is a string; else `fallback`. */
 const char *json_text(yyjson_val *object, const char *name, const char *fallback);
+/* The member, if it is a whole number; else 0. */
+uint64_t json_number(yyjson_val *object, const char *name);
 
 /* A document whose root is an empty object. */
 yyjson_mut_doc *json_new_object(struct arena *arena);

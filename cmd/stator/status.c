@@ -1,100 +1,224 @@
 /* `stator status` */
-#include "base/buffer.h"
 #include "stator/columns.h"
+#include "stator/describe.h"
 #include "stator/endpoint.h"
 #include "stator/json.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-static const char *text_cell(yyjson_val *object, const char *name)
+enum {
+    PARTITIONS_LISTED = 40, /* with more, each table gets one row */
+    NOTES_LISTED = 20,
+};
+
+/* The partitions that were asked for, table by table. */
+struct selection {
+    yyjson_val **partitions;
+    size_t count;
+};
+
+static bool is_same(yyjson_val *a, yyjson_val *b, const char *name)
 {
-    const char *text = json_text(object, name, "");
-    return *text ? text : "-";
+    return yyjson_equals(yyjson_obj_get(a, name), yyjson_obj_get(b, name));
 }
 
 static const char *number_cell(struct arena *arena, yyjson_val *object, const char *name)
 {
-    yyjson_val *number = yyjson_obj_get(object, name);
-    return yyjson_is_uint(number) ? arena_format(arena, "%" PRIu64, yyjson_get_uint(number)) : "-";
+    return describe_number(arena, json_number(object, name));
 }
 
-static const char *size_cell(struct arena *arena, yyjson_val *partition)
+static void add_node(struct columns *columns, yyjson_val *node, yyjson_val *nodes)
 {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-    double size = yyjson_get_num(yyjson_obj_get(partition, "bytes"));
-    size_t unit = 0;
-    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        size /= 1024;
-    return arena_format(arena, "%.*f %s", unit ? 1 : 0, size, units[unit]);
+    struct arena *arena = columns->arena;
+    const char *name = json_text(node, "name", "?");
+    uint64_t zone_bytes = 0;
+    bool has_namesake = false;
+    yyjson_arr_iter others = yyjson_arr_iter_with(nodes);
+    for (yyjson_val *other; (other = yyjson_arr_iter_next(&others));) {
+        zone_bytes += is_same(node, other, "zone") ? json_number(other, "bytes") : 0;
+        has_namesake |= other != node && is_same(node, other, "name");
+    }
+    const char *life = yyjson_is_true(yyjson_obj_get(node, "up")) ? "up" : "down";
+    const char *state = json_text(node, "state", "active");
+    if (strcmp(state, "draining") == 0 && !json_number(node, "replicas"))
+        state = "drained";
+    uint64_t bytes = json_number(node, "bytes");
+    COLUMNS_ROW(
+        columns,
+        has_namesake ? arena_format(arena, "%s (%s)", name, json_text(node, "id", "?")) : name,
+        json_text(node, "zone", "?"), json_text(node, "address", "?"),
+        describe_list(arena, yyjson_obj_get(node, "roles"), ","),
+        strcmp(state, "active") == 0 ? life : arena_format(arena, "%s, %s", life, state),
+        number_cell(arena, node, "replicas"), number_cell(arena, node, "leaders"),
+        describe_size(arena, bytes),
+        zone_bytes ? arena_format(arena, "%.0f%%", 100 * (double)bytes / (double)zone_bytes) : "-");
 }
 
-static const char *replicas_cell(struct arena *arena, yyjson_val *group)
-{
-    SCOPED_BUFFER(names);
-    yyjson_arr_iter replicas = yyjson_arr_iter_with(yyjson_obj_get(group, "replicas"));
-    for (yyjson_val *replica; (replica = yyjson_arr_iter_next(&replicas));)
-        buffer_format(&names, "%s%s", names.size ? " " : "",
-                      yyjson_is_str(replica) ? yyjson_get_str(replica) : "?");
-    return arena_text(arena, buffer_bytes(&names));
-}
-
-static void print_nodes(struct arena *arena, yyjson_val *status)
+static void print_nodes(struct arena *arena, yyjson_val *nodes)
 {
     struct columns columns = {.arena = arena};
-    const char *leader = json_text(yyjson_obj_get(status, "coordinator"), "leader", "");
-    yyjson_arr_iter nodes = yyjson_arr_iter_with(yyjson_obj_get(status, "nodes"));
-    COLUMNS_ROW(&columns, "NODE", "ZONE", "PEER ADDRESS", "STATE");
-    for (yyjson_val *node; (node = yyjson_arr_iter_next(&nodes));) {
-        const char *name = text_cell(node, "name");
-        COLUMNS_ROW(&columns, name, text_cell(node, "zone"), text_cell(node, "address"),
-                    arena_format(arena, "%s%s",
-                                 yyjson_is_true(yyjson_obj_get(node, "up")) ? "up" : "down",
-                                 strcmp(name, leader) == 0 ? ", leads the coordinator" : ""));
+    COLUMNS_ROW(&columns, "NODE", "ZONE", "PEER ADDRESS", "ROLES", "STATE", "REPLICAS", "LEADERS",
+                "SIZE", "OF ZONE");
+    yyjson_arr_iter each = yyjson_arr_iter_with(nodes);
+    for (yyjson_val *node; (node = yyjson_arr_iter_next(&each));)
+        add_node(&columns, node, nodes);
+    columns_print(&columns, stdout);
+}
+
+static void print_coordinator(struct arena *arena, yyjson_val *coordinator)
+{
+    const char *leader = json_text(coordinator, "leader", NULL);
+    const char *line =
+        leader ? arena_format(arena, "The coordinator is %s; its partition, 0, is on %s.", leader,
+                              describe_list(arena, yyjson_obj_get(coordinator, "replicas"), ", "))
+               : "There is no coordinator: tables cannot be created or deleted, and nothing is "
+                 "split or moved.";
+    printf("\n%s\n\n", printable(arena, bytes_of_text(line)));
+}
+
+static void print_partitions(struct arena *arena, struct selection selection)
+{
+    struct columns columns = {.arena = arena};
+    COLUMNS_ROW(&columns, "TABLE", "PARTITION", "RANGE", "ITEMS", "SIZE", "READS/S", "WRITES/S",
+                "LAG", "LEADER", "REPLICAS");
+    for (size_t i = 0; i < selection.count; i++) {
+        yyjson_val *partition = selection.partitions[i];
+        COLUMNS_ROW(&columns, describe_table(arena, partition), number_cell(arena, partition, "id"),
+                    describe_range(arena, partition), number_cell(arena, partition, "items"),
+                    describe_size(arena, json_number(partition, "bytes")),
+                    number_cell(arena, partition, "read_units"),
+                    number_cell(arena, partition, "write_units"), describe_lag(arena, partition),
+                    json_text(partition, "leader", "-"),
+                    describe_list(arena, yyjson_obj_get(partition, "replicas"), " "));
     }
     columns_print(&columns, stdout);
-    if (!*leader)
-        puts("The coordinator has no leader: tables cannot be created or deleted.");
 }
 
-static void print_partitions(struct arena *arena, yyjson_val *status)
+static uint64_t total(struct selection selection, const char *name)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < selection.count; i++)
+        sum += json_number(selection.partitions[i], name);
+    return sum;
+}
+
+static void add_table(struct columns *columns, struct selection table)
+{
+    struct arena *arena = columns->arena;
+    uint64_t largest = 0;
+    uint64_t leaderless = 0;
+    for (size_t i = 0; i < table.count; i++) {
+        largest = MAX(largest, json_number(table.partitions[i], "bytes"));
+        leaderless += !json_text(table.partitions[i], "leader", NULL);
+    }
+    COLUMNS_ROW(
+        columns, describe_table(arena, table.partitions[0]), describe_number(arena, table.count),
+        describe_number(arena, total(table, "items")), describe_size(arena, total(table, "bytes")),
+        describe_size(arena, largest), describe_number(arena, total(table, "read_units")),
+        describe_number(arena, total(table, "write_units")), describe_number(arena, leaderless));
+}
+
+static void print_tables(struct arena *arena, struct selection selection)
 {
     struct columns columns = {.arena = arena};
-    yyjson_arr_iter partitions = yyjson_arr_iter_with(yyjson_obj_get(status, "partitions"));
-    COLUMNS_ROW(&columns, "TABLE", "PARTITION", "START", "END", "ITEMS", "SIZE", "TERM", "LEADER",
-                "REPLICAS");
-    for (yyjson_val *partition; (partition = yyjson_arr_iter_next(&partitions));) {
-        const char *table = text_cell(partition, "table");
-        const char *index = json_text(partition, "index", NULL);
-        COLUMNS_ROW(&columns, index ? arena_format(arena, "%s/%s", table, index) : table,
-                    number_cell(arena, partition, "id"), text_cell(partition, "start"),
-                    text_cell(partition, "end"), number_cell(arena, partition, "items"),
-                    size_cell(arena, partition), number_cell(arena, partition, "term"),
-                    text_cell(partition, "leader"), replicas_cell(arena, partition));
+    yyjson_val **all = selection.partitions;
+    COLUMNS_ROW(&columns, "TABLE", "PARTITIONS", "ITEMS", "SIZE", "LARGEST", "READS/S", "WRITES/S",
+                "NO LEADER");
+    for (size_t first = 0, end = 0; first < selection.count; first = end) {
+        while (end < selection.count && is_same(all[first], all[end], "table") &&
+               is_same(all[first], all[end], "index"))
+            end++;
+        add_table(&columns, (struct selection){all + first, end - first});
     }
-    if (columns.rows.count > 1)
-        columns_print(&columns, stdout);
-    else
+    columns_print(&columns, stdout);
+    puts("\n`stator status --table NAME` lists a table's partitions.");
+}
+
+static const char *describe_pin(struct arena *arena, yyjson_val *group)
+{
+    (void)arena;
+    return yyjson_is_true(yyjson_obj_get(group, "pinned")) ? "pinned" : NULL;
+}
+
+/* What is under way or in the way, the most pressing first. */
+static void print_notes(struct arena *arena, yyjson_val *coordinator, struct selection selection,
+                        size_t most)
+{
+    static const char *(*const kinds[])(struct arena *, yyjson_val *) = {
+        describe_operation, describe_obstacle, describe_pin};
+    size_t count = 0;
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        for (size_t i = 0; i <= selection.count; i++) {
+            yyjson_val *group = i ? selection.partitions[i - 1] : coordinator;
+            const char *note = kinds[kind](arena, group);
+            if (!note || count++ >= most)
+                continue;
+            note =
+                arena_format(arena, "Partition %" PRIu64 " of %s is %s", json_number(group, "id"),
+                             i ? describe_table(arena, group) : "the coordinator", note);
+            printf("%s%s\n", count == 1 ? "\n" : "", printable(arena, bytes_of_text(note)));
+        }
+    }
+    if (count > most)
+        printf("... and %zu more such notes, which --table shows.\n", count - most);
+}
+
+/* `table` may be NULL, for all. */
+static struct selection select_partitions(struct arena *arena, yyjson_val *status,
+                                          const char *table)
+{
+    yyjson_val *all = yyjson_obj_get(status, "partitions");
+    struct selection selection = {ARENA_ARRAY(arena, yyjson_val *, yyjson_arr_size(all)), 0};
+    yyjson_arr_iter each = yyjson_arr_iter_with(all);
+    for (yyjson_val *partition; (partition = yyjson_arr_iter_next(&each));)
+        if (!table || strcmp(json_text(partition, "table", ""), table) == 0)
+            selection.partitions[selection.count++] = partition;
+    return selection;
+}
+
+static void print_json(struct arena *arena, yyjson_val *status, struct selection selection)
+{
+    yyjson_mut_doc *copy = json_new_object(arena);
+    yyjson_mut_doc_set_root(copy, yyjson_val_mut_copy(copy, status));
+    yyjson_mut_val *partitions = yyjson_mut_obj_get(copy->root, "partitions");
+    yyjson_mut_arr_clear(partitions);
+    for (size_t i = 0; i < selection.count; i++)
+        yyjson_mut_arr_append(partitions, yyjson_val_mut_copy(copy, selection.partitions[i]));
+    struct bytes text = json_write(arena, copy);
+    printf("%.*s", BYTES_FORMAT(text));
+}
+
+static void print_text(struct arena *arena, yyjson_val *status, struct selection selection,
+                       bool in_full)
+{
+    yyjson_val *coordinator = yyjson_obj_get(status, "coordinator");
+    print_nodes(arena, yyjson_obj_get(status, "nodes"));
+    print_coordinator(arena, coordinator);
+    if (!selection.count)
         puts("There are no tables.");
+    else if (in_full || selection.count <= PARTITIONS_LISTED)
+        print_partitions(arena, selection);
+    else
+        print_tables(arena, selection);
+    print_notes(arena, coordinator, selection, in_full ? SIZE_MAX : NOTES_LISTED);
 }
 
 static int run(struct invocation *invocation, struct error *error)
 {
     struct arena *arena = &invocation->arena;
+    const char *table = argument_text(invocation, "table", NULL);
     struct endpoint endpoint;
     yyjson_val *status = NULL;
     TRY(endpoint_find(invocation, &endpoint, error));
     TRY(endpoint_call(invocation, &endpoint, "Stator.Status", BYTES("{}"), &status, error));
-    if (argument_text(invocation, "json", NULL)) {
-        yyjson_mut_doc *copy = json_new_object(arena);
-        yyjson_mut_doc_set_root(copy, yyjson_val_mut_copy(copy, status));
-        struct bytes text = json_write(arena, copy);
-        printf("%.*s", BYTES_FORMAT(text));
-    } else {
-        print_nodes(arena, status);
-        putchar('\n');
-        print_partitions(arena, status);
-    }
+    struct selection selection = select_partitions(arena, status, table);
+    if (table && !selection.count)
+        return error_set(error, ERROR_RESOURCE_NOT_FOUND, "there is no table %s", table);
+    if (argument_text(invocation, "json", NULL))
+        print_json(arena, status, selection);
+    else
+        print_text(arena, status, selection, table != NULL);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         return error_set(error, ERROR_INTERNAL, "cannot print: %s", strerror(errno));
     return 0;
@@ -102,6 +226,7 @@ static int run(struct invocation *invocation, struct error *error)
 
 static const struct command_option options[] = {
     {ENDPOINT_OPTION},
+    {"table", "NAME", "List all of this table's partitions, and no others"},
     {"json", NULL, "Print JSON instead of tables"},
     {0},
 };
@@ -109,8 +234,10 @@ static const struct command_option options[] = {
 const struct command status_command = {
     .name = "status",
     .summary = "Show a cluster's nodes and partitions",
-    .description = "Shows a cluster's nodes and partitions, as one of its nodes sees them.\n"
-                   "Signs with $AWS_ACCESS_KEY_ID, $AWS_SECRET_ACCESS_KEY and $AWS_REGION.",
+    .description =
+        "Shows a cluster's nodes and partitions, as one of its nodes sees them.\n"
+        "Load is in capacity units. Lag is in log entries, with ? if a replica is silent.\n"
+        "Signs with $AWS_ACCESS_KEY_ID, $AWS_SECRET_ACCESS_KEY and $AWS_REGION.",
     .options = options,
     .run = run,
 };

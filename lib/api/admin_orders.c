@@ -1,4 +1,4 @@
-/* Stator's own operations that go to the coordinator: Ready, Split, Move, Lead and SetNodeState. */
+/* Stator's own operations that go to the coordinator. */
 #include "api/operation.h"
 #include "router/cluster.h"
 
@@ -11,7 +11,7 @@ static const struct shape partition_shape = {SHAPE_INTEGER, .least = 0, .most = 
 static const struct shape state_shape = {SHAPE_STRING,
                                          .choices = CHOICES("active", "draining", "removed")};
 
-const struct member split_members[] = {
+const struct member partition_members[] = {
     MEMBER("Partition", &partition_shape, MEMBER_REQUIRED),
     {0},
 };
@@ -95,8 +95,11 @@ static int order_answer(struct flow *flow)
     if (reply->failure && reply->failure->type == ERROR_RESOURCE_NOT_FOUND)
         return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND, "%s", reply->failure->message);
     TRY(request_check_reply(request, reply->failure));
+    struct buffer *json = request_answer(request);
+    /* A status of this version, or a later one, shows the order. */
+    OUTPUT_NUMBER(json, "Version", reply->answer->version);
     if (reply->answer->child)
-        OUTPUT_NUMBER(request_answer(request), "Child", reply->answer->child);
+        OUTPUT_NUMBER(json, "Child", reply->answer->child);
     return FLOW_DONE;
 }
 
@@ -122,6 +125,11 @@ static int lead_send(struct flow *flow)
     return send_order(flow, PB__COORDINATOR_REQUEST__KIND__SET_LEADER);
 }
 
+static int unpin_send(struct flow *flow)
+{
+    return send_order(flow, PB__COORDINATOR_REQUEST__KIND__UNPIN);
+}
+
 static int node_state_send(struct flow *flow)
 {
     return send_order(flow, PB__COORDINATOR_REQUEST__KIND__SET_NODE_STATE);
@@ -137,4 +145,5 @@ const struct flow_step ready_steps[] = ORDER_STEPS(ready_send);
 const struct flow_step split_steps[] = ORDER_STEPS(split_send);
 const struct flow_step move_steps[] = ORDER_STEPS(move_send);
 const struct flow_step lead_steps[] = ORDER_STEPS(lead_send);
+const struct flow_step unpin_steps[] = ORDER_STEPS(unpin_send);
 const struct flow_step node_state_steps[] = ORDER_STEPS(node_state_send);

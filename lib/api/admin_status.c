@@ -47,6 +47,25 @@ static void add_key(struct buffer *json, const Pb__Table *table, struct bytes ke
     json_add_string(json, buffer_bytes(&text));
 }
 
+/* Counts the replicas that are on their way to the node too, and the catalog's. */
+static void write_share(const struct status *status, uint64_t node)
+{
+    uint64_t replicas = 0;
+    uint64_t leaders = 0;
+    uint64_t bytes = 0;
+    MAP_EACH (partition, &status->catalog->partitions, struct partition) {
+        if (partition->record->unborn || !record_has_node(partition->record, node))
+            continue;
+        struct summary summary = survey_summary(partition, status->rpc);
+        replicas++;
+        leaders += summary.leader == node;
+        bytes += summary.item_bytes;
+    }
+    OUTPUT_NUMBER(status->json, "replicas", replicas);
+    OUTPUT_NUMBER(status->json, "leaders", leaders);
+    OUTPUT_NUMBER(status->json, "bytes", bytes);
+}
+
 static void write_nodes(const struct status *status)
 {
     struct buffer *json = status->json;
@@ -68,6 +87,7 @@ static void write_nodes(const struct status *status)
         OUTPUT_STRING(json, "state", bytes_of_text(node_states[state]));
         OUTPUT_NAME(json, "short_of_space");
         add_boolean(json, rpc_is_short_of_space(status->rpc, node->id));
+        write_share(status, node->id);
         OUTPUT_OPEN(json, "roles", "[");
         if (node->routes)
             output_begin(json, BYTES("\"router\""));
@@ -78,7 +98,8 @@ static void write_nodes(const struct status *status)
     buffer_add_byte(json, ']');
 }
 
-static void write_operation(const struct status *status, const Pb__PartitionRecord *record)
+static void write_operation(const struct status *status, const Pb__PartitionRecord *record,
+                            const struct summary *summary)
 {
     struct buffer *json = status->json;
     const Pb__Table *table = catalog_table(status->catalog, record->table);
@@ -98,6 +119,7 @@ static void write_operation(const struct status *status, const Pb__PartitionReco
         add_node_name(status, record->members->members[record->goal_zone]->node);
         OUTPUT_NAME(json, "to");
         add_node_name(status, record->goal->members[record->goal_zone]->node);
+        OUTPUT_NUMBER(json, "sent_bytes", summary->sent_bytes);
         buffer_add_byte(json, '}');
     } else {
         buffer_add(json, BYTES("null"));
@@ -130,7 +152,9 @@ static void write_group(const struct status *status, const struct partition *par
     }
     buffer_add_byte(json, ']');
     OUTPUT_NUMBER(json, "rebuilds", partition->record->rebuilds);
-    write_operation(status, partition->record);
+    write_operation(status, partition->record, summary);
+    OUTPUT_NAME(json, "pinned");
+    add_boolean(json, partition->record->pinned);
 }
 
 static void write_partition(const struct status *status, const Pb__Table *table,
@@ -154,8 +178,6 @@ static void write_partition(const struct status *status, const Pb__Table *table,
     OUTPUT_NUMBER(json, "items", summary.item_count);
     OUTPUT_NUMBER(json, "read_units", summary.read_units);
     OUTPUT_NUMBER(json, "write_units", summary.write_units);
-    OUTPUT_NAME(json, "pinned");
-    add_boolean(json, record->pinned);
     OUTPUT_NAME(json, "not_split");
     if (record->obstacle && (size_t)record->obstacle < COUNT_OF(obstacles)) {
         buffer_add(json, record->obstacle_to_heat ? BYTES("{\"by\":\"heat\"")
@@ -174,6 +196,7 @@ static void write_status(const struct status *status)
 {
     struct buffer *json = status->json;
     const struct catalog *catalog = status->catalog;
+    OUTPUT_NUMBER(json, "version", catalog->version);
     write_nodes(status);
     const struct partition *own = map_get(&catalog->partitions, CATALOG_PARTITION);
     OUTPUT_OPEN(json, "coordinator", "{");

@@ -38,8 +38,10 @@ extern const struct member create_table_members[], named_table_members[];
 
 extern const struct flow_step ready_steps[], status_steps[], check_steps[];
 extern const struct member check_members[];
-extern const struct flow_step split_steps[], move_steps[], lead_steps[], node_state_steps[];
-extern const struct member split_members[], move_members[], lead_members[], node_state_members[];
+extern const struct flow_step split_steps[], move_steps[], lead_steps[], unpin_steps[];
+extern const struct flow_step node_state_steps[];
+extern const struct member partition_members[], move_members[], lead_members[];
+extern const struct member node_state_members[];
 
 extern const struct flow_step list_tables_steps[];
 extern const struct member list_tables_members[];
