@@ -156,10 +156,15 @@ class Node:
         self.port = int(self.endpoint.rpartition(":")[2])
         self.config: Path = cluster.directory / listed["config"]
         self.log = self.config.with_name("statord.log")
-        self.pid: int = listed["pid"]
+        self.child = None if "pid" in listed else self.spawn()
+        self.pid: int = self.child.pid if self.child else listed["pid"]
         self.handle = os.pidfd_open(self.pid)  # unlike a pid, never reused
-        self.child: subprocess.Popen[bytes] | None = None
         self.should_run = True
+
+    def spawn(self) -> "subprocess.Popen[bytes]":
+        with self.log.open("a") as log:
+            return subprocess.Popen([PROGRAMS / "statord", "--config", self.config],
+                                    stdout=log, stderr=log)
 
     def client(self, **config: object) -> Any:
         """A boto3 client that neither retries nor checks requests itself."""
@@ -171,6 +176,11 @@ class Node:
 
     def connect(self, timeout: float = PATIENCE_S) -> Connection:
         return Connection(self, timeout)
+
+    def disk_bytes(self, folder: str) -> int:
+        """Of the files in its data's "log" or "store"."""
+        paths = (self.config.parent / "data" / folder).iterdir()
+        return sum(path.stat().st_size for path in paths)
 
     def has_ended(self, wait_s: float = 0) -> bool:
         return bool(select.select([self.handle], [], [], wait_s)[0])
@@ -201,9 +211,7 @@ class Node:
     def start(self) -> None:
         """Starts a node that was killed, without waiting for it."""
         assert self.has_ended()
-        with self.log.open("a") as log:
-            self.child = subprocess.Popen([PROGRAMS / "statord", "--config", self.config],
-                                          stdout=log, stderr=log)
+        self.child = self.spawn()
         os.close(self.handle)
         self.pid, self.handle = self.child.pid, os.pidfd_open(self.child.pid)
         self.should_run = True
@@ -262,6 +270,26 @@ class Cluster:
 
     def node(self, name: str) -> Node:
         return next(node for node in self.nodes if node.name == name)
+
+    def add_node(self, zone: str, **settings: object) -> Node:
+        """Starts a node by hand, with the first node's settings and only that node as its seed."""
+        port, first = self.port + len(self.nodes), self.nodes[0]
+        name = f"{first.region}{zone}-{sum(node.zone == zone for node in self.nodes) + 1}"
+        chosen: Json = dict(re.findall(r"(?m)^(\w+) = (.*)$", first.config.read_text()))
+        chosen |= {"name": name, "zone": zone, "seeds": chosen["peer_listen"],
+                   "listen": f"127.0.0.1:{port}", "peer_listen": f"127.0.0.1:{port + 20}", **settings}
+        (self.directory / name).mkdir()
+        (self.directory / name / "statord.conf").write_text(
+            "".join(f"{key} = {value}\n" for key, value in chosen.items()))
+        self.nodes.append(Node(self, {
+            "name": name, "region": first.region, "zone": zone, "config": f"{name}/statord.conf",
+            "endpoint": f"http://127.0.0.1:{port}"}))
+        return self.nodes[-1]
+
+    def stator(self, *arguments: object) -> subprocess.CompletedProcess[str]:
+        """Runs a command against the first node."""
+        return run("stator", *arguments, AWS_ENDPOINT_URL=self.nodes[0].endpoint,
+                   **self.environment())
 
     def create_table(self, name: str, /, **keys: str) -> None:
         """With the string key `pk` unless keys are given. Returns once it is active."""

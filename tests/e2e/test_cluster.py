@@ -5,34 +5,11 @@ import itertools
 import json
 import re
 import signal
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import NO_ANSWER, ApiError, until
-
-TABLE = "things"
-
-
-def key(name):
-    return {"pk": {"S": name}}
-
-
-def scan(node):
-    """Every item, by its key."""
-    call, items, start = node.connect(), {}, {}
-    while True:
-        page = call("Scan", TableName=TABLE, ConsistentRead=True, **start)
-        for item in page["Items"]:
-            assert items.setdefault(item["pk"]["S"], item) is item, "an item came twice"
-        if "LastEvaluatedKey" not in page:
-            return items
-        start = {"ExclusiveStartKey": page["LastEvaluatedKey"]}
-
-
-def log_bytes(node):
-    return sum(path.stat().st_size for path in (node.config.parent / "data/log").iterdir())
+from harness import until
+from workload import TABLE, Load, key, scan
 
 
 def is_up(cluster, node, through):
@@ -80,65 +57,10 @@ def test_a_node_with_another_secret_is_refused(start_cluster):
     assert list(scan(stranger)) == ["k"]
 
 
-class Load:
-    """Writers on every node, which add 1 to items of their own and to one that they share."""
-
-    def __init__(self, cluster):
-        self.acknowledged, self.unknown = [], []
-        self.counts_seen = []
-        self.through = {node.name: [] for node in cluster.nodes}
-        self.stopping = threading.Event()
-        self.pool = ThreadPoolExecutor(2 * len(cluster.nodes))
-        self.writers = [self.pool.submit(self.write, node, number)
-                        for number, node in enumerate(2 * cluster.nodes)]
-
-    def write(self, node, number):
-        call = node.connect()
-        for serial in itertools.takewhile(lambda _: not self.stopping.is_set(), itertools.count()):
-            name = f"{number}-{serial}" if serial % 2 else "shared"
-            try:
-                answer = call("UpdateItem", TableName=TABLE, Key=key(name),
-                              UpdateExpression="ADD hits :one", ReturnValues="UPDATED_NEW",
-                              ExpressionAttributeValues={":one": {"N": "1"}})
-            except ConnectionRefusedError:
-                self.stopping.wait(0.05)
-            except NO_ANSWER:
-                self.unknown.append(name)
-            except ApiError as error:
-                assert error.status in (500, 503) or error.type == "ThrottlingException"
-                if error.status == 500:
-                    self.unknown.append(name)
-            else:
-                self.acknowledged.append(name)
-                self.counts_seen.append((name, int(answer["Attributes"]["hits"]["N"])))
-                self.through[node.name].append(name)
-
-    def await_writes(self, nodes):
-        goals = {node.name: len(self.through[node.name]) + 150 for node in nodes}
-        until(lambda: any(writer.done() for writer in self.writers)
-              or all(len(self.through[name]) >= goal for name, goal in goals.items()),
-              f"writes through {list(goals)}")
-
-    def close(self):
-        self.stopping.set()
-        self.pool.shutdown()
-        for writer in self.writers:
-            writer.result()
-
-    def check(self, items):
-        least = collections.Counter(self.acknowledged)
-        most = least + collections.Counter(self.unknown)
-        for name in most.keys() | items.keys():
-            hits = int(items[name]["hits"]["N"]) if name in items else 0
-            assert hits >= least[name], f"a write to {name} was lost"
-            assert hits <= most[name], f"a write to {name} was applied twice, or though refused"
-        assert len(set(self.counts_seen)) == len(self.counts_seen), "two writes saw the same count"
-
-
 def test_killing_each_node_and_then_all_loses_no_write_and_repeats_none(start_cluster):
     cluster = start_cluster(initial_partitions=3, workers=2)
     cluster.create_table(TABLE)
-    with contextlib.closing(Load(cluster)) as load:
+    with contextlib.closing(Load(cluster.nodes)) as load:
         for victim in cluster.nodes:
             load.await_writes(cluster.nodes)
             victim.kill()
@@ -200,7 +122,8 @@ def test_a_node_that_fell_behind_the_log_catches_up_by_snapshot(start_cluster):
         item = expected[str(n % 100)] = key(str(n % 100)) | {"v": {"S": f"{n:5}" * 20_000}}
         until(lambda: call("PutItem", TableName=TABLE, Item=item) == {}, "a write")
     # Of these 30 MB, no log keeps even the 10 MB that are current.
-    until(lambda: max(log_bytes(first), log_bytes(second)) < 5_000_000, "the logs to be cut")
+    until(lambda: max(first.disk_bytes("log"), second.disk_bytes("log")) < 5_000_000,
+          "the logs to be cut")
     laggard.restart()
 
     # From here on no write succeeds unless the laggard has all that came before it.

@@ -34,6 +34,7 @@ def test_help_and_usage():
     (["--set", "workers=many"], "workers must be a whole number"),
     (["--set", "secret_key=a\nauth=off"], "control character"),
     (["--set", "listen=127.0.0.1:1"], "cannot change listen"),
+    (["--set", "roles=router"], "cannot change roles"),
     (["--set", "limits=aws"], "not supported yet"),
     (["--regions", "us-east-1,eu-west-1"], "not supported yet"),
     (["--regions", "../up"], "region must be"),
