@@ -4,49 +4,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-
-enum {
-    LARGEST_PORT = 65535
-};
 
 struct dial {
     struct worker *worker;
     void (*done)(void *owner, int socket); /* NULL once called or cancelled */
     void *owner;
-    struct task refusal;
-    uv_getaddrinfo_t lookup;
-    struct addrinfo *untried;
+    struct lookup_wait lookup;
+    struct task first_try;
+    struct buffer addresses; /* of struct sockaddr_storage */
+    size_t tried_bytes;
     uv_tcp_t tcp;
     uv_connect_t attempt;
     bool connecting;
     int failure; /* the latest */
 };
-
-static bool is_port(const char *text)
-{
-    return text[0] && !text[strspn(text, "0123456789")] && strtoul(text, NULL, 10) <= LARGEST_PORT;
-}
-
-int address_resolve(struct worker *worker, const char *address, uv_getaddrinfo_t *request,
-                    uv_getaddrinfo_cb resolved)
-{
-    const char *colon = strrchr(address, ':');
-    if (!colon || !is_port(colon + 1))
-        return UV_EINVAL;
-    struct bytes name = bytes_of(address, (size_t)(colon - address));
-    if (name.size >= 2 && address[0] == '[' && colon[-1] == ']')
-        name = bytes_of(address + 1, name.size - 2);
-    else if (memchr(name.data, ':', name.size))
-        return UV_EINVAL;
-    if (!name.size)
-        return UV_EINVAL;
-
-    SCOPED_ARENA(arena);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    return uv_getaddrinfo(&worker->uv, request, resolved, arena_text(&arena, name), colon + 1,
-                          &hints);
-}
 
 int socket_duplicate(const uv_tcp_t *tcp)
 {
@@ -94,42 +65,42 @@ static void connected(uv_connect_t *attempt, int status)
 /* Every dial ends here, with nothing of libuv's pending. */
 static void try_next(struct dial *dial)
 {
-    struct addrinfo *address = dial->untried;
-    if (!dial->done || !address) {
+    if (!dial->done || dial->tried_bytes == dial->addresses.size) {
         report(dial, dial->failure);
-        uv_freeaddrinfo(dial->lookup.addrinfo);
+        buffer_free(&dial->addresses);
         memory_free(dial);
         return;
     }
-    dial->untried = address->ai_next;
+    const void *address = dial->addresses.data + dial->tried_bytes;
+    dial->tried_bytes += sizeof(struct sockaddr_storage);
     dial->connecting = true;
     uv_tcp_init(&dial->worker->uv, &dial->tcp);
-    int status = uv_tcp_connect(&dial->attempt, &dial->tcp, address->ai_addr, connected);
+    int status = uv_tcp_connect(&dial->attempt, &dial->tcp, address, connected);
     if (status < 0)
         end_attempt(dial, status);
 }
 
-static void resolved(uv_getaddrinfo_t *lookup, int status, struct addrinfo *addresses)
+static void try_first(struct task *task)
+{
+    try_next(CONTAINER_OF(task, struct dial, first_try));
+}
+
+static void resolved(struct lookup_wait *lookup, int status, const struct addrinfo *addresses)
 {
     struct dial *dial = CONTAINER_OF(lookup, struct dial, lookup);
     dial->failure = status;
-    dial->untried = addresses;
-    try_next(dial);
-}
-
-static void refuse(struct task *task)
-{
-    try_next(CONTAINER_OF(task, struct dial, refusal));
+    for (const struct addrinfo *address = addresses; address; address = address->ai_next)
+        memcpy(buffer_extend(&dial->addresses, sizeof(struct sockaddr_storage)), address->ai_addr,
+               address->ai_addrlen);
+    loop_defer(&dial->worker->loop, LOOP_SOON, &dial->first_try, try_first);
 }
 
 struct dial *dial_start(struct worker *worker, const char *address,
                         void (*done)(void *owner, int socket), void *owner)
 {
     struct dial *dial = NEW(struct dial);
-    *dial = (struct dial){.worker = worker, .done = done, .owner = owner};
-    dial->failure = address_resolve(worker, address, &dial->lookup, resolved);
-    if (dial->failure < 0)
-        loop_defer(&worker->loop, LOOP_SOON, &dial->refusal, refuse);
+    *dial = (struct dial){.worker = worker, .done = done, .owner = owner, .lookup.done = resolved};
+    lookup_start(worker, address, &dial->lookup);
     return dial;
 }
 
@@ -138,8 +109,9 @@ void dial_cancel(struct dial *dial)
     dial->done = NULL;
     if (dial->connecting) {
         end_attempt(dial, UV_ECANCELED);
-    } else if (dial->refusal.node.list) {
-        task_cancel(&dial->refusal);
+    } else if (dial->lookup.node.list || dial->first_try.node.list) {
+        lookup_cancel(&dial->lookup);
+        task_cancel(&dial->first_try);
         try_next(dial);
     }
 }

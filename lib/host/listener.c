@@ -20,7 +20,7 @@ static void connection_waits(uv_stream_t *server, int status)
 static int bind_and_listen(struct worker *worker, uv_tcp_t *tcp, const char *address)
 {
     uv_getaddrinfo_t lookup;
-    int status = address_resolve(worker, address, &lookup, NULL);
+    int status = address_resolve(worker, address, 0, &lookup, NULL);
     if (status < 0)
         return status;
     status = uv_tcp_bind(tcp, lookup.addrinfo->ai_addr, 0);

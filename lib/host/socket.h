@@ -5,8 +5,19 @@
 #include "host/worker.h"
 
 /* Resolves "HOST:PORT" as uv_getaddrinfo does: at once if `resolved` is NULL. */
-int address_resolve(struct worker *worker, const char *address, uv_getaddrinfo_t *request,
-                    uv_getaddrinfo_cb resolved);
+int address_resolve(struct worker *worker, const char *address, int flags,
+                    uv_getaddrinfo_t *request, uv_getaddrinfo_cb resolved);
+
+struct lookup_wait {
+    /* Gets 0 and addresses that are valid during the call, or a libuv error. */
+    void (*done)(struct lookup_wait *wait, int status, const struct addrinfo *addresses);
+    struct list_node node;
+};
+
+/* Never blocks. Calls `done` once, unless it is cancelled first, and perhaps before it returns. */
+void lookup_start(struct worker *worker, const char *address, struct lookup_wait *wait);
+/* Also after `done`. */
+void lookup_cancel(struct lookup_wait *wait);
 
 /* A second descriptor of the handle's socket, which outlives the handle, or a libuv error. */
 int socket_duplicate(const uv_tcp_t *tcp);

@@ -25,7 +25,8 @@ struct stream_handlers {
 };
 
 /* Addresses are "HOST:PORT", with an IPv6 address in brackets. Listening resolves the name at once;
- * connecting does so off the loop. */
+ * connecting does so off the loop, and keeps for a few seconds an answer that came after its stream
+ * was closed, so that trying again succeeds. A numeric address never waits for a resolver. */
 
 /* Calls `accepted` on `loop` for each connection; it must start, hand over or close the stream. */
 int listener_open(struct loop *loop, const char *address,

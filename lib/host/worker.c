@@ -103,6 +103,7 @@ void worker_destroy(struct worker *worker)
 {
     uv_walk(&worker->uv, close_own_handle, NULL);
     uv_run(&worker->uv, UV_RUN_DEFAULT);
+    lookups_expire(worker, UINT64_MAX);
     INVARIANT(uv_loop_close(&worker->uv) == 0);
     uv_mutex_destroy(&worker->inbox_lock);
     memory_free(worker->read_buffer);

@@ -23,6 +23,7 @@ struct worker {
     struct list inbox;
     atomic_bool asleep; /* whoever posts and finds it set must ring the bell */
     char *read_buffer;  /* of WORKER_READ_SIZE, for all streams in turn */
+    struct list lookups;
 };
 
 struct host {
@@ -60,5 +61,8 @@ static inline struct worker *worker_enter(uv_loop_t *uv)
 struct pool *pool_create(enum lane lane);
 /* Waits for the jobs that it has. */
 void pool_destroy(struct pool *pool);
+
+/* Frees the answers of the resolver that are kept until `now_ms` or earlier. */
+void lookups_expire(struct worker *worker, uint64_t now_ms);
 
 void directory_unlock_all(struct host *host);

@@ -17,6 +17,7 @@ foreach name : ['file', 'host', 'stream']
   }
 endforeach
 unit_tests += {
+  'lookup': [files('lookup_test.c'), [real_stage]],
   'process': [files('process_test.c'), [real_stage]],
   'world_disk': [files('world_disk_test.c'), [sim_world]],
   'world_network': [files('world_network_test.c'), [sim_world]],
