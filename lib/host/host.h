@@ -12,6 +12,8 @@ struct host;
 unsigned host_worker_count(const struct host *host);
 struct loop *host_loop(struct host *host, unsigned worker);
 struct host *loop_host(struct loop *loop);
+/* How many files and connections the process may have open together. */
+size_t host_descriptor_limit(const struct host *host);
 
 /* These may be called from any thread. */
 uint64_t host_wall_ms(struct host *host);      /* since 1970; may jump */

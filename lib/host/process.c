@@ -13,24 +13,25 @@ unsigned host_core_count(void)
     return uv_available_parallelism();
 }
 
-static void raise_open_file_limit(void)
+/* Returns the limit that then holds. */
+static size_t raise_open_file_limit(void)
 {
     struct rlimit limit;
     INVARIANT(getrlimit(RLIMIT_NOFILE, &limit) == 0);
-    limit.rlim_cur = limit.rlim_max;
-    (void)setrlimit(RLIMIT_NOFILE, &limit); /* the old limit still serves */
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
 struct host *host_create(const char *name, unsigned workers)
 {
     INVARIANT(workers > 0);
     (void)signal(SIGPIPE, SIG_IGN);
-    raise_open_file_limit();
 
     struct host *host = NEW(struct host);
     size_t name_size = strlen(name) + 1;
     host->name = memcpy(memory_new(name_size), name, name_size);
     host->worker_count = workers;
+    host->descriptor_limit = raise_open_file_limit();
     host->workers = memory_new(workers * sizeof *host->workers);
     for (unsigned i = 0; i < workers; i++)
         worker_init(&host->workers[i], host);
@@ -91,6 +92,11 @@ void host_on_signal(struct host *host, void (*heard)(void *owner, int number), v
 unsigned host_worker_count(const struct host *host)
 {
     return host->worker_count;
+}
+
+size_t host_descriptor_limit(const struct host *host)
+{
+    return host->descriptor_limit;
 }
 
 struct loop *host_loop(struct host *host, unsigned worker)

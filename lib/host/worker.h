@@ -30,6 +30,7 @@ struct host {
     char *name;
     struct worker *workers;
     unsigned worker_count;
+    size_t descriptor_limit;
     struct pool *pools[LANE_COUNT];
     atomic_bool stopping;
     uv_signal_t signals[3];

@@ -34,7 +34,9 @@ struct connection {
     struct http_request *request; /* while RECEIVING and HANDLING */
     struct http_reader reader;
     struct buffer pipelined; /* input that came early; the stream is paused while there is any */
-    size_t message_bytes;    /* of the request or, while SENDING, of the unsent answer */
+    size_t pipelined_read;
+    struct timer next_turn;
+    size_t message_bytes; /* of the request or, while SENDING, of the unsent answer */
     struct task after_flush;
 };
 
@@ -62,18 +64,17 @@ static void set_message_bytes(struct connection *connection, size_t bytes)
     connection->message_bytes = bytes;
 }
 
-static struct buffer take_pipelined(struct connection *connection)
+static void free_pipelined(struct connection *connection)
 {
-    struct buffer taken = connection->pipelined;
-    connection->worker->buffered_bytes -= taken.size;
-    connection->pipelined = (struct buffer){0};
-    return taken;
+    connection->worker->buffered_bytes -= connection->pipelined.size;
+    buffer_free(&connection->pipelined);
+    connection->pipelined_read = 0;
 }
 
 static void close_connection(struct connection *connection)
 {
-    struct buffer unread = take_pipelined(connection);
-    buffer_free(&unread);
+    free_pipelined(connection);
+    timer_stop(connection->worker->loop, &connection->next_turn);
     set_message_bytes(connection, 0);
     if (connection->request)
         arena_free(&connection->request->arena);
@@ -81,6 +82,7 @@ static void close_connection(struct connection *connection)
     task_cancel(&connection->after_flush);
     list_remove(&connection->node);
     stream_close(connection->stream);
+    atomic_fetch_sub(&connection->worker->descriptors, 1);
     memory_free(connection);
 }
 
@@ -145,8 +147,8 @@ static void refuse(struct connection *connection, const struct error *error)
     http_reader_free(&connection->reader);
 }
 
-/* Reads at most one request, and keeps what follows it for later. */
-static void take_input(struct connection *connection, struct bytes input)
+/* Reads at most one request, and returns what follows it. */
+static struct bytes read_input(struct connection *connection, struct bytes input)
 {
     struct http_worker *worker = connection->worker;
     if (connection->state == IDLE)
@@ -160,12 +162,31 @@ static void take_input(struct connection *connection, struct bytes input)
             worker->handle(worker->owner, connection->request);
         }
     }
+    return input;
+}
+
+static void keep_pipelined(struct connection *connection, struct bytes input)
+{
+    struct http_worker *worker = connection->worker;
     if (input.size && worker->buffered_bytes + input.size > worker->limits.buffered_bytes)
         connection->drops_input = true;
     if (input.size && !connection->drops_input) {
         buffer_add(&connection->pipelined, input);
         worker->buffered_bytes += input.size;
         stream_pause(connection->stream, true);
+    }
+}
+
+/* One request a turn, so that a client with many cannot hold up the loop. */
+static void read_pipelined(struct timer *timer)
+{
+    struct connection *connection = CONTAINER_OF(timer, struct connection, next_turn);
+    struct bytes all = buffer_bytes(&connection->pipelined);
+    struct bytes rest = read_input(connection, bytes_skip(all, connection->pipelined_read));
+    connection->pipelined_read = all.size - rest.size;
+    if (!rest.size || connection->drops_input) {
+        free_pipelined(connection);
+        stream_pause(connection->stream, false);
     }
 }
 
@@ -177,10 +198,6 @@ static void linger(struct connection *connection)
 
 static void finish_sending(struct connection *connection)
 {
-    SCOPED_BUFFER(input);
-    input = take_pipelined(connection);
-    if (input.size)
-        stream_pause(connection->stream, false);
     if (connection->drops_input) {
         connection->linger_end_ms = connection->worker->loop->now_ms + HTTP_LINGER_MS;
         linger(connection);
@@ -188,8 +205,8 @@ static void finish_sending(struct connection *connection)
         close_connection(connection);
     } else {
         enter(connection, IDLE, HTTP_IDLE_MS);
-        if (input.size)
-            take_input(connection, buffer_bytes(&input));
+        if (connection->pipelined.size)
+            timer_start(connection->worker->loop, &connection->next_turn, 0, read_pipelined);
     }
 }
 
@@ -253,7 +270,7 @@ static void on_received(void *owner, struct bytes data)
     if (connection->state == LINGERING)
         linger(connection);
     else
-        take_input(connection, data);
+        keep_pipelined(connection, read_input(connection, data));
 }
 
 static void on_drained(void *owner)
@@ -291,10 +308,6 @@ void http_worker_accept(void *owner, struct stream *stream)
 {
     static const struct stream_handlers handlers = {on_received, on_drained, on_ended};
     struct http_worker *worker = owner;
-    if (worker->connections.count >= 2 * worker->limits.connections) {
-        stream_close(stream);
-        return;
-    }
     struct connection *connection = NEW(struct connection);
     connection->worker = worker;
     connection->stream = stream;

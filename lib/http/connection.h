@@ -5,6 +5,8 @@
 #include "http/date.h"
 #include "http/server.h"
 
+#include <stdatomic.h>
+
 enum {
     HTTP_BODY_BYTES_MAX = 16 * 1024 * 1024, /* before and after inflating */
     HTTP_IDLE_MS = 300 * 1000,              /* between requests */
@@ -24,11 +26,14 @@ struct http_worker {
     void *owner;
     struct http_limits limits;
 
+    /* Counts a connection from its accept, so also while it is on its way from worker 0. */
+    atomic_size_t descriptors;
     struct list connections;
     size_t buffered_bytes;
     struct timer sweep; /* checks every deadline, so that a request starts no timer of its own */
     struct date date;
 };
 
-/* Serves a stream that has arrived on the loop of `owner`, which is an http_worker. */
+/* Serves a stream that has arrived on the loop of `owner`, which is an http_worker that has
+ * counted it. */
 void http_worker_accept(void *owner, struct stream *stream);

@@ -3,8 +3,12 @@
 #include "base/memory.h"
 #include "http/connection.h"
 
-static const struct http_limits default_limits = {.connections = 16384,
-                                                  .buffered_bytes = 128 * MIB};
+enum {
+    CONNECTIONS_MAX = 16384, /* of a worker */
+    SURPLUS_ONE_IN = 16,     /* connections past the limit that are kept, to be told so */
+};
+
+#define BUFFERED_BYTES_MAX (128 * MIB)
 
 struct http_server {
     struct listener *listener;
@@ -17,6 +21,12 @@ static void on_accepted(void *owner, struct stream *stream)
     struct http_server *server = owner;
     struct http_worker *worker = server->workers[server->next_worker];
     server->next_worker = (server->next_worker + 1) % server->worker_count;
+    size_t limit = worker->limits.connections;
+    if (atomic_load(&worker->descriptors) > limit + limit / SURPLUS_ONE_IN) {
+        stream_close(stream);
+        return;
+    }
+    atomic_fetch_add(&worker->descriptors, 1);
     if (worker->index == 0)
         http_worker_accept(worker, stream);
     else
@@ -35,6 +45,9 @@ int http_server_open(struct host *host, const char *address,
         return -1;
     }
     opened->worker_count = count;
+    /* Half of the descriptors are left for files and peers: a file that cannot be opened stops the
+     * node. */
+    size_t connections = MIN(host_descriptor_limit(host) / 2 / count, CONNECTIONS_MAX);
     for (unsigned i = 0; i < count; i++) {
         opened->workers[i] = NEW(struct http_worker);
         *opened->workers[i] = (struct http_worker){
@@ -42,7 +55,7 @@ int http_server_open(struct host *host, const char *address,
             .index = i,
             .handle = handle,
             .owner = owner,
-            .limits = default_limits,
+            .limits = {connections, BUFFERED_BYTES_MAX},
         };
     }
     *server = opened;

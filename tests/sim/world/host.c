@@ -28,6 +28,12 @@ unsigned host_worker_count(const struct host *host)
     return host->worker_count;
 }
 
+size_t host_descriptor_limit(const struct host *host)
+{
+    (void)host;
+    return SIZE_MAX;
+}
+
 struct loop *host_loop(struct host *host, unsigned worker)
 {
     INVARIANT(worker < host->worker_count);
