@@ -12,7 +12,8 @@
 enum {
     PROTOCOL_VERSION = 1,
     NONCE_SIZE = 16,
-    MAX_CONNECTIONS_BEFORE_PROOF = 256,
+    MAX_HELLO_SIZE = 1024,
+    MAX_CONNECTIONS_BEFORE_PROOF = 256, /* of a worker */
 };
 
 static void send_hello(struct link *link)
@@ -76,13 +77,20 @@ void handshake_begin(struct link *link)
     send_hello(link);
 }
 
-void handshake_accept(void *owner, struct stream *stream)
+/* All workers together give strangers about an eighth of the descriptors at most. */
+static bool has_room_for_stranger(struct rpc *rpc)
 {
-    struct rpc *rpc = owner;
+    size_t share = host_descriptor_limit(loop_host(rpc->loop)) / 8 / rpc->worker_count;
     size_t unproven = 0;
     LIST_EACH (link, &rpc->connections, struct link, in_rpc)
         unproven += !link->dialled && link->state != LINK_OPEN;
-    if (unproven < MAX_CONNECTIONS_BEFORE_PROOF)
+    return unproven <= share && unproven < MAX_CONNECTIONS_BEFORE_PROOF;
+}
+
+void handshake_accept(void *owner, struct stream *stream)
+{
+    struct rpc *rpc = owner;
+    if (has_room_for_stranger(rpc))
         link_accept(rpc, stream);
     else
         stream_close(stream);
@@ -98,12 +106,17 @@ struct arrival {
 static void arrived(void *owner, struct stream *stream)
 {
     struct arrival *arrival = owner;
-    struct link *link = link_accept(arrival->rpc, stream);
-    link->hellos = arrival->hello;
-    link->probe = arrival->probe;
-    link->state = LINK_AWAITS_PROOF;
+    if (has_room_for_stranger(arrival->rpc)) {
+        struct link *link = link_accept(arrival->rpc, stream);
+        link->hellos = arrival->hello;
+        link->probe = arrival->probe;
+        link->state = LINK_AWAITS_PROOF;
+        send_hello(link);
+    } else {
+        stream_close(stream);
+        buffer_free(&arrival->hello);
+    }
     memory_free(arrival);
-    send_hello(link);
 }
 
 static bool receive_hello(struct link *link, const Pb__Hello *hello, struct bytes packed)
@@ -167,7 +180,7 @@ static bool receive_proof(struct link *link, const Pb__Proof *proof, struct aren
 bool handshake_receive(struct link *link, enum rpc_kind kind, struct bytes payload)
 {
     SCOPED_ARENA(arena);
-    if (link->state == LINK_AWAITS_HELLO && kind == RPC_HELLO) {
+    if (link->state == LINK_AWAITS_HELLO && kind == RPC_HELLO && payload.size <= MAX_HELLO_SIZE) {
         const Pb__Hello *hello = message_unpack(&arena, &pb__hello__descriptor, payload);
         if (hello)
             return receive_hello(link, hello, payload);
