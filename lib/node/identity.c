@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "host/file.h"
+#include "store/wal_segment.h"
 
 enum {
     FORMAT_VERSION = 1
@@ -20,6 +21,19 @@ static bool has_name(char **names, size_t count, const char *name)
     return false;
 }
 
+/* Opening a log that has no segment would start a new one. */
+static int find_log(struct host *host, const struct config *config, bool *found,
+                    struct error *error)
+{
+    SCOPED_ARENA(arena);
+    const char *path = arena_format(&arena, "%s/" LOG_FOLDER, config->data_dir);
+    struct segment *oldest = NULL;
+    int status = segments_open(&(struct segment_directory){host, path}, &oldest, error);
+    *found = oldest != NULL;
+    segments_close(oldest);
+    return status;
+}
+
 /* A node that lost its log or store but kept its name would vote as if it had promised nothing. */
 static int check_parts(struct host *host, const struct config *config, bool has_identity,
                        struct error *error)
@@ -31,11 +45,8 @@ static int check_parts(struct host *host, const struct config *config, bool has_
     bool whole = has_identity
                      ? has_name(names, count, STORE_FOLDER) && has_name(names, count, LOG_FOLDER)
                      : !has_name(names, count, PEERS_FILE);
-    if (whole && has_identity) {
-        TRY(directory_list(host, arena_format(&arena, "%s/" LOG_FOLDER, config->data_dir), &arena,
-                           &names, &count, error));
-        whole = count > 0;
-    }
+    if (whole && has_identity)
+        TRY(find_log(host, config, &whole, error));
     if (!whole)
         return error_set(
             error, ERROR_VALIDATION,

@@ -1,1 +1,2 @@
 unit_tests += {'config': [files('config_test.c'), [host, node]]}
+unit_tests += {'identity': [files('identity_test.c'), [node, sim_world]]}
