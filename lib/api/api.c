@@ -88,6 +88,18 @@ static struct request *request_create(struct api *api, struct http_request *http
     return request;
 }
 
+/* Browsers send Origin with every POST. Without signatures nothing else stops a page that has
+ * pointed its own name at this address. */
+static int authenticate(const struct api *api, const struct http_request *http, struct error *error)
+{
+    if (api->verifier)
+        return verifier_check(api->verifier, http, host_wall_ms(loop_host(api->loop)), error);
+    if (http_header(http, "origin").data)
+        return error_set(error, ERROR_ACCESS_DENIED,
+                         "A request with an Origin header, as from a web page, needs auth=sigv4");
+    return 0;
+}
+
 static int admit(struct request *request)
 {
     struct api *api = request->api;
@@ -97,8 +109,7 @@ static int admit(struct request *request)
         return error_set(error, http->refusal->type, "%s", http->refusal->message);
     if (!bytes_equal(http->method, BYTES("POST")))
         return error_set(error, ERROR_UNKNOWN_OPERATION, "Operations are sent with POST");
-    if (api->verifier)
-        TRY(verifier_check(api->verifier, http, host_wall_ms(loop_host(api->loop)), error));
+    TRY(authenticate(api, http, error));
     TRY(operation_find(http_header(http, "x-amz-target"), &request->operation, error));
     TRY(input_parse(request->arena, http->body, &request->input, error));
     return members_check(request->operation->members, request->input, error);

@@ -15,6 +15,18 @@ static void health_needs_no_signature(void **state)
     expect_error(400, "InvalidSignatureException", "wrong");
 }
 
+static void a_web_page_is_refused_where_no_signature_would_stop_it(void **state)
+{
+    (void)state;
+    fake.origin = "http://page.example";
+    call("DeleteItem", "{'TableName':'one'," KEY "}");
+    expect_error(400, "AccessDeniedException", NULL);
+    assert_int_equal(fake.calls, 0);
+    fake_check_signatures();
+    call("ListTables", "{}");
+    expect_error(400, "InvalidSignatureException", "wrong");
+}
+
 static void each_answer_has_its_own_id(void **state)
 {
     (void)state;
@@ -192,6 +204,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         API_TEST(health_needs_no_signature),
+        API_TEST(a_web_page_is_refused_where_no_signature_would_stop_it),
         API_TEST(each_answer_has_its_own_id),
         API_TEST(a_refusal_of_the_server_is_worded),
         API_TEST(other_operations_are_refused),

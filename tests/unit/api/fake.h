@@ -23,6 +23,7 @@ struct fake {
     enum error_type failures[FAKE_CALLS_MAX]; /* of each get, write or range in a request */
     struct bytes item;                        /* what every one of them finds */
     bool hangs_up;
+    const char *origin; /* a header of each request, unless NULL */
 
     /* What the last request did. */
     size_t calls, waiting, most_waiting;
