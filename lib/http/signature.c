@@ -160,13 +160,14 @@ static int check_time(const struct claim *claim, uint64_t now_s, struct error *e
                      BYTES_FORMAT(claim->time), bound.text, now.text, SKEW_MINUTES);
 }
 
-static int check_host_is_signed(struct bytes names, struct error *error)
+static int check_is_signed(const struct claim *claim, const char *name, const char *title,
+                           struct error *error)
 {
-    while (names.size)
-        if (bytes_equal(text_cut(&names, ';'), BYTES("host")))
+    for (struct bytes names = claim->parameters[SIGNED_HEADERS]; names.size;)
+        if (bytes_equal(text_cut(&names, ';'), bytes_of_text(name)))
             return 0;
     return error_set(error, ERROR_INVALID_SIGNATURE,
-                     "'Host' or ':authority' must be a 'SignedHeader' in the AWS Authorization.");
+                     "%s must be a 'SignedHeader' in the AWS Authorization.", title);
 }
 
 int verifier_check(struct verifier *verifier, const struct http_request *request, uint64_t wall_ms,
@@ -177,7 +178,8 @@ int verifier_check(struct verifier *verifier, const struct http_request *request
     TRY(parse_claim(request, &claim, error));
     TRY(check_scope(&claim, signer->credentials, error));
     TRY(check_time(&claim, wall_ms / 1000, error));
-    TRY(check_host_is_signed(claim.parameters[SIGNED_HEADERS], error));
+    TRY(check_is_signed(&claim, "host", "'Host' or ':authority'", error));
+    TRY(check_is_signed(&claim, "x-amz-target", "'X-Amz-Target'", error));
 
     uint8_t expected[SIGNATURE_SIZE];
     struct bytes given = claim.parameters[SIGNATURE];

@@ -115,6 +115,9 @@ static const struct {
     {{.authorization = AUTHORIZATION("AKID/" SCOPE, "x-amz-date", SIGNATURE)},
      ERROR_INVALID_SIGNATURE,
      "'Host' or ':authority' must be"},
+    {{.authorization = AUTHORIZATION("AKID/" SCOPE, "host;x-amz-date", SIGNATURE)},
+     ERROR_INVALID_SIGNATURE,
+     "'X-Amz-Target' must be"},
     {{.clock_ms = 15 * MINUTE_MS + 1000},
      ERROR_INVALID_SIGNATURE,
      "Signature expired: 20240229T235900Z is now earlier than 20240229T235901Z "
