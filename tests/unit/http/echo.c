@@ -10,12 +10,27 @@ static void on_abandoned(void *context)
     echo->abandoned++;
 }
 
+static void begin_turn(struct timer *timer)
+{
+    CONTAINER_OF(timer, struct echo, next_turn)->handled_in_turn = 0;
+}
+
+static void count(struct echo *echo, const struct http_request *request)
+{
+    echo->handled[request->worker]++;
+    if (request->worker)
+        return;
+    timer_start(request->loop, &echo->next_turn, 0, begin_turn);
+    echo->handled_in_turn++;
+    echo->most_in_a_turn = MAX(echo->most_in_a_turn, echo->handled_in_turn);
+}
+
 static void handle(void *owner, struct http_request *request)
 {
     struct echo *echo = owner;
-    struct bytes answer = request->body;
     struct error error;
-    echo->handled[request->worker]++;
+    struct bytes answer = request->body;
+    count(echo, request);
     if (request->refusal) {
         answer = bytes_of_text(request->refusal->message);
     } else if (bytes_equal(request->body, BYTES("hold"))) {

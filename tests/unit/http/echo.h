@@ -24,6 +24,8 @@ struct echo {
     struct http_request *held;
     size_t handled[2]; /* by each worker */
     size_t abandoned;
+    struct timer next_turn;
+    size_t handled_in_turn, most_in_a_turn; /* by worker 0 */
 };
 
 /* cmocka fixtures, whose state is the struct. The server is not started. */

@@ -118,6 +118,21 @@ static void answers_pipelined_requests_in_order(void **state)
     expect(peer, "four");
 }
 
+static void serves_one_pipelined_request_a_turn(void **state)
+{
+    struct echo *echo = *state;
+    SCOPED_BUFFER(requests);
+    for (size_t i = 0; i < 50; i++)
+        buffer_add(&requests, BYTES(POST(2) "hi"));
+    echo_start(echo, 1);
+    struct peer *peer = connect_and_send(echo, "");
+    send_bytes(peer, buffer_bytes(&requests));
+    send_text(peer, POST(4) "last");
+    expect(peer, "last");
+    assert_int_equal(echo->handled[0], 51);
+    assert_int_equal(echo->most_in_a_turn, 1);
+}
+
 static void follows_the_clients_version_and_method(void **state)
 {
     echo_start(*state, 1);
@@ -285,6 +300,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ECHO_TEST(answers_pipelined_requests_in_order),
+        ECHO_TEST(serves_one_pipelined_request_a_turn),
         ECHO_TEST(follows_the_clients_version_and_method),
         ECHO_TEST(says_continue_once_and_only_to_what_it_would_take),
         ECHO_TEST(deals_connections_over_the_workers),
