@@ -111,6 +111,7 @@ static int admit(struct request *request)
         return error_set(error, ERROR_UNKNOWN_OPERATION, "Operations are sent with POST");
     TRY(authenticate(api, http, error));
     TRY(operation_find(http_header(http, "x-amz-target"), &request->operation, error));
+    TRY(http_accept_body(http, error));
     TRY(input_parse(request->arena, http->body, &request->input, error));
     return members_check(request->operation->members, request->input, error);
 }

@@ -129,13 +129,24 @@ static int read_request(struct connection *connection, struct bytes *input, stru
     TRY(admit(connection, reader->fed_bytes, error));
     if (reader->is_whole) {
         request->signed_body = reader->body;
-        TRY(http_decode_body(request, HTTP_BODY_BYTES_MAX, error));
-        if (request->body.data != request->signed_body.data)
-            return admit(connection, reader->fed_bytes + request->body.size, error);
     } else if (!had_head && text_is_word(http_header(request, "expect"), "100-continue")) {
         buffer_add(stream_output(connection->stream), BYTES("HTTP/1.1 100 Continue\r\n\r\n"));
     }
     return 0;
+}
+
+static struct connection *connection_of(struct http_request *request)
+{
+    return CONTAINER_OF(request, struct exchange, request)->connection;
+}
+
+int http_accept_body(struct http_request *request, struct error *error)
+{
+    struct connection *connection = connection_of(request);
+    TRY(http_decode_body(request, HTTP_BODY_BYTES_MAX, error));
+    if (request->body.data == request->signed_body.data)
+        return 0;
+    return admit(connection, connection->message_bytes + request->body.size, error);
 }
 
 static void refuse(struct connection *connection, const struct error *error)
@@ -242,7 +253,7 @@ static void add_own_headers(struct connection *connection, struct buffer *output
 void http_respond(struct http_request *request, unsigned status, const struct http_header *headers,
                   size_t header_count, struct bytes body)
 {
-    struct connection *connection = CONTAINER_OF(request, struct exchange, request)->connection;
+    struct connection *connection = connection_of(request);
     const struct http_worker *worker = connection->worker;
     INVARIANT(connection->state == HANDLING);
     /* Small requests that were all admitted can have large answers that nobody reads. */

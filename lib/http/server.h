@@ -24,7 +24,7 @@ struct http_request {
     const struct http_header *headers;
     size_t header_count;
     struct bytes signed_body; /* as sent, without chunk framing */
-    struct bytes body;        /* with its Content-Encoding undone */
+    struct bytes body;        /* with its Content-Encoding undone, by http_accept_body */
     /* If not NULL the request was refused before it was whole, and the handler only words the
      * answer; the method, target and headers may be empty. The connection closes after it. */
     const struct error *refusal;
@@ -35,6 +35,10 @@ struct http_request {
 
 /* The first header of that lower-case name; NULL data if there is none. */
 struct bytes http_header(const struct http_request *request, const char *name);
+
+/* Sets the `body` of a request that was not refused. Inflating it costs far more than sending it
+ * did, so this comes after the check of the signature. */
+int http_accept_body(struct http_request *request, struct error *error);
 
 /* Adds Date, Connection and Content-Length itself, and frees the request. May be called from inside
  * `handle`. */

@@ -108,6 +108,13 @@ def test_a_body_may_have_16_mib_and_no_more(call, encoding):
     assert send(2).status == 200
 
 
+@pytest.mark.parametrize("encoding", ["gzip", "br"])
+def test_a_body_is_decoded_only_once_its_signature_is_good(call, encoding):
+    headers = call.sign("ListTables", b"{}", {"Content-Encoding": encoding})
+    assert error_of(call.post(headers, b"{}")).type == "SerializationException"
+    assert error_of(call.post(headers, b"{ }")).type == "InvalidSignatureException"
+
+
 def test_an_endless_chunked_body_is_refused(wire):
     wire.send(head({"Transfer-Encoding": "chunked"}))
     for _ in range(20):
@@ -120,11 +127,9 @@ def test_an_endless_chunked_body_is_refused(wire):
     (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400),
     (head({"Content-Length": "-1"}), 400),
     (head({"Content-Length": 2, "Transfer-Encoding": "chunked"}), 400),
-    (head({"Content-Length": 2, "Content-Encoding": "gzip"}) + b"{}", 400),
-    (head({"Content-Length": 2, "Content-Encoding": "é"}) + b"{}", 400),
     (head({"Content-Length": 1 << 60}), 413),
     (head({"Padding": "x" * 40_000}), 413),
-], ids=["tls", "http2", "negative", "two-lengths", "gzip", "encoding", "huge", "long-header"])
+], ids=["tls", "http2", "negative", "two-lengths", "huge", "long-header"])
 def test_bad_http_is_refused(wire, sent, status):
     wire.send(sent)
     answer = wire.answer()

@@ -14,8 +14,9 @@ static struct api_options options = {.credentials = {"key", "secret", "us-east-1
 
 const struct flow_step ready_steps[1], status_steps[1], check_steps[1];
 const struct member check_members[1];
-const struct flow_step split_steps[1], move_steps[1], lead_steps[1], node_state_steps[1];
-const struct member split_members[1], move_members[1], lead_members[1], node_state_members[1];
+const struct flow_step split_steps[1], move_steps[1], lead_steps[1], unpin_steps[1],
+    node_state_steps[1];
+const struct member partition_members[1], move_members[1], lead_members[1], node_state_members[1];
 
 /* The host and the verifier. */
 
@@ -49,6 +50,13 @@ int verifier_check(struct verifier *verifier, const struct http_request *request
 }
 
 /* The HTTP server. Every answer of every test must have its headers. */
+
+int http_accept_body(struct http_request *request, struct error *error)
+{
+    (void)request, (void)error;
+    assert_false(options.checks_signatures); /* none is ever right */
+    return 0;
+}
 
 void http_respond(struct http_request *request, unsigned status, const struct http_header *headers,
                   size_t header_count, struct bytes body)

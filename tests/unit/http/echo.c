@@ -29,6 +29,7 @@ static void handle(void *owner, struct http_request *request)
 {
     struct echo *echo = owner;
     struct error error;
+    INVARIANT(request->refusal || http_accept_body(request, &error) == 0);
     struct bytes answer = request->body;
     count(echo, request);
     if (request->refusal) {
