@@ -34,8 +34,10 @@ struct local_node {
     const char *name, *zone;
     const char *address, *peer_address;
     const char *directory, *config_path, *log_path;
-    pid_t pid;  /* 0 unless running */
-    int status; /* from waitpid, once it has ended */
+    const char *data_path;
+    char **environment; /* NULL for that of this process */
+    pid_t pid;          /* 0 unless running */
+    int status;         /* from waitpid, once it has ended */
 };
 
 struct local_cluster {
@@ -62,3 +64,10 @@ struct local_node *local_cluster_wait(struct local_cluster *cluster);
 /* How the node ended, and the end of its log, on several lines. */
 const char *local_node_obituary(const struct local_cluster *cluster, const struct local_node *node);
 void local_cluster_stop(struct local_cluster *cluster);
+
+/* These do not block, so that the host may be running, once the cluster has been started. */
+int local_node_start(struct local_node *node, struct error *error);
+/* A node that has ended since the last look, or NULL. */
+struct local_node *local_cluster_reap(struct local_cluster *cluster);
+/* Whether SIGINT or SIGTERM has come. */
+bool local_is_interrupted(void);

@@ -53,13 +53,16 @@ static _Noreturn void become_node(char *program, const struct local_node *node, 
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
         dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 &&
         sigprocmask(SIG_UNBLOCK, &signals, NULL) == 0)
-        execv(program, arguments);
+        execve(program, arguments, node->environment ? node->environment : environ);
     perror(program);
     _exit(EXIT_FAILURE);
 }
 
-static int spawn(char *program, struct local_node *node, struct error *error)
+int local_node_start(struct local_node *node, struct error *error)
 {
+    SCOPED_ARENA(arena);
+    char *program = NULL;
+    TRY(find_statord(&arena, &program, error));
     SCOPED_DESCRIPTOR(log) = open(node->log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (log < 0)
         return system_error(error, "open", node->log_path);
@@ -72,8 +75,7 @@ static int spawn(char *program, struct local_node *node, struct error *error)
     return 0;
 }
 
-/* A node that has ended since the last look, or NULL. */
-static struct local_node *reap(struct local_cluster *cluster)
+struct local_node *local_cluster_reap(struct local_cluster *cluster)
 {
     for (size_t i = 0; i < cluster->node_count; i++) {
         struct local_node *node = &cluster->nodes[i];
@@ -85,7 +87,7 @@ static struct local_node *reap(struct local_cluster *cluster)
     return NULL;
 }
 
-static bool is_interrupted(void)
+bool local_is_interrupted(void)
 {
     sigset_t pending;
     sigpending(&pending);
@@ -161,9 +163,9 @@ static int readiness_check(struct flow *flow)
 {
     struct readiness *readiness = CONTAINER_OF(flow, struct readiness, flow);
     struct local_cluster *cluster = readiness->cluster;
-    if (is_interrupted())
+    if (local_is_interrupted())
         return error_set(readiness->error, ERROR_UNAVAILABLE, "interrupted while starting");
-    const struct local_node *ended = reap(cluster);
+    const struct local_node *ended = local_cluster_reap(cluster);
     if (ended)
         return error_set(readiness->error, ERROR_INTERNAL, "%s",
                          local_node_obituary(cluster, ended));
@@ -206,12 +208,10 @@ static int await_node(struct local_cluster *cluster, struct local_node *node, st
 int local_cluster_start(struct local_cluster *cluster, struct error *error)
 {
     sigset_t signals = awaited_signals();
-    char *program = NULL;
-    TRY(find_statord(cluster->arena, &program, error));
     sigprocmask(SIG_BLOCK, &signals, NULL);
     for (size_t i = 0; i < cluster->node_count; i++)
         if (!cluster->nodes[i].pid)
-            TRY(spawn(program, &cluster->nodes[i], error));
+            TRY(local_node_start(&cluster->nodes[i], error));
     for (size_t i = 0; i < cluster->node_count; i++)
         TRY(await_node(cluster, &cluster->nodes[i], error));
     return local_cluster_describe(cluster, error);
@@ -221,8 +221,8 @@ int local_cluster_start(struct local_cluster *cluster, struct error *error)
 struct local_node *local_cluster_wait(struct local_cluster *cluster)
 {
     sigset_t signals = awaited_signals();
-    while (!is_interrupted()) {
-        struct local_node *ended = reap(cluster);
+    while (!local_is_interrupted()) {
+        struct local_node *ended = local_cluster_reap(cluster);
         if (ended)
             return ended;
         int number = sigwaitinfo(&signals, NULL);
@@ -253,7 +253,7 @@ void local_cluster_stop(struct local_cluster *cluster)
 {
     sigset_t signals = awaited_signals();
     for (size_t running = signal_all(cluster, SIGTERM); running;) {
-        if (reap(cluster))
+        if (local_cluster_reap(cluster))
             running--;
         else if (sigtimedwait(&signals, NULL, &(struct timespec){STOP_PATIENCE_S, 0}) < 0)
             signal_all(cluster, SIGKILL);

@@ -156,15 +156,15 @@ static void name_nodes(const struct layout *layout)
         node->peer_address = arena_format(arena, "127.0.0.1:%zu", port + LOCAL_NODES_MAX);
         node->directory = path_of(cluster, node->name);
         node->config_path = arena_format(arena, "%s/" CONFIG_NAME, node->directory);
+        node->data_path = arena_format(arena, "%s/" DATA_NAME, node->directory);
         node->log_path = arena_format(arena, "%s/statord.log", node->directory);
     }
 }
 
 /* A node that was restarted by hand outlives the run that laid it out. */
-static int check_not_running(struct arena *arena, const struct local_node *node,
-                             struct error *error)
+static int check_not_running(const struct local_node *node, struct error *error)
 {
-    int data = open(arena_format(arena, "%s/" DATA_NAME, node->directory), O_RDONLY | O_CLOEXEC);
+    int data = open(node->data_path, O_RDONLY | O_CLOEXEC);
     if (data < 0)
         return 0;
     unsigned tries = 0;
@@ -243,7 +243,7 @@ int local_cluster_lay_out(struct local_cluster *cluster, struct host *host, stru
     TRY(load_identity(&layout, identity_path, error));
     name_nodes(&layout);
     for (size_t i = 0; i < cluster->node_count; i++)
-        TRY(check_not_running(arena, &cluster->nodes[i], error));
+        TRY(check_not_running(&cluster->nodes[i], error));
     for (size_t i = 0; i < cluster->node_count; i++)
         TRY(check_node(&layout, &cluster->nodes[i], error));
 
