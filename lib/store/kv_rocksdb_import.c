@@ -58,12 +58,12 @@ static bool keep_key(void *context, struct bytes key, struct bytes value)
 static void cursor_step(struct cursor *cursor)
 {
     struct kv_scan scan = {cursor->view, KV_BULK, cursor->unread, false, keep_key, cursor};
-    SCOPED_ARENA(earlier);
-    earlier = cursor->arena;
+    struct arena earlier = cursor->arena; /* which holds the start of this scan */
     cursor->arena = (struct arena){0};
     cursor->keys.size = cursor->position = cursor->step_bytes = 0;
     cursor->unread.start = cursor->unread.end;
     kv_scan(cursor->kv, &scan);
+    arena_free(&earlier);
 }
 
 /* Takes the next key, unless that is after `last`. It is valid until the next call. */
