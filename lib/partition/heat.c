@@ -10,6 +10,7 @@
 enum {
     FEWEST_SAMPLES = 32,
     SMALLEST_SHARE_PERCENT = 15,
+    NEAR_MIDDLE_ONE_IN = 8,
 };
 
 void samples_offer(struct samples *samples, struct bytes key, struct random *random)
@@ -58,14 +59,17 @@ static size_t distance(size_t a, size_t b)
     return a > b ? a - b : b - a;
 }
 
-/* The place nearest the middle at which the sorted keys change; 0 if they are all one. */
-static size_t best_cut(const struct sample *sorted, size_t count)
+/* The place nearest the middle at which the sorted keys change, or with a schema, their
+ * collections; 0 if they are all one. */
+static size_t best_cut(const struct sample *sorted, size_t count, const Pb__KeySchema *schema)
 {
     size_t best = 0;
-    for (size_t i = 1; i < count; i++)
-        if (by_key(&sorted[i - 1], &sorted[i]) &&
+    for (size_t i = 1; i < count; i++) {
+        struct bytes key = schema ? key_collection(schema, key_of(&sorted[i])) : key_of(&sorted[i]);
+        if (bytes_compare(key_of(&sorted[i - 1]), key) < 0 &&
             distance(i, count / 2) < distance(best, count / 2))
             best = i;
+    }
     return best;
 }
 
@@ -92,15 +96,17 @@ Pb__Obstacle samples_find_middle(struct samples *samples, const Pb__Schema *sche
     qsort(earlier, half, sizeof *earlier, by_key);
     qsort(later, half, sizeof *later, by_key);
 
-    size_t cut = best_cut(earlier, half);
-    if (cut) {
-        /* Between collections where that is the same to the samples, so that a Query stays in one.
-         */
-        *key = key_collection(schema->key, key_of(&earlier[cut]));
-        if (bytes_compare(key_of(&earlier[cut - 1]), *key) >= 0)
-            *key = key_of(&earlier[cut]);
+    /* Between collections where that is near the middle, so that a Query stays in one partition. */
+    size_t between = best_cut(earlier, half, schema->key);
+    size_t within = best_cut(earlier, half, NULL);
+    bool near = distance(between, half / 2) <= half / NEAR_MIDDLE_ONE_IN;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        bool at_collection = near != (bool)attempt;
+        size_t cut = at_collection ? between : within;
+        *key = at_collection ? key_collection(schema->key, key_of(&earlier[cut]))
+                             : key_of(&earlier[cut]);
         size_t below = count_below(later, half, *key, false);
-        if (100 * MIN(below, half - below) >= SMALLEST_SHARE_PERCENT * half)
+        if (cut && 100 * MIN(below, half - below) >= SMALLEST_SHARE_PERCENT * half)
             return PB__OBSTACLE__OBSTACLE_NONE;
     }
     *key = key_of(&later[half / 2]);

@@ -80,6 +80,7 @@ static const struct load {
     {zipf, REQUESTS, false, OBSTACLE(NONE), false},
     {one_collection, REQUESTS, false, OBSTACLE(NONE), true},
     {two_rising_collections, REQUESTS, true, OBSTACLE(NONE), false},
+    {two_rising_collections, REQUESTS, false, OBSTACLE(NONE), false},
     {one_collection, REQUESTS, true, OBSTACLE(ONE_COLLECTION), false},
     {hot_item, REQUESTS, false, OBSTACLE(ONE_ITEM), true},
     {rising, REQUESTS, false, OBSTACLE(MOVING_KEY), true},
