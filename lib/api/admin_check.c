@@ -61,7 +61,7 @@ static int check_list(struct flow *flow)
         add_table(request, catalog, catalog_table_named(catalog, name));
     else
         check->subjects[check->count++].partition = CATALOG_PARTITION;
-    for (size_t i = 0; !name && i < catalog->tables.count; i++)
+    for (size_t i = 0; !name && i < catalog->sorted_count; i++)
         add_table(request, catalog, catalog->sorted[i]);
     OUTPUT_OPEN(request_answer(request), "partitions", "[");
     return CHECK_INSPECT;

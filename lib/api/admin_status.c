@@ -207,7 +207,7 @@ static void write_status(const struct status *status)
         buffer_add(json, BYTES("\"leader\":null,\"replicas\":[]"));
     }
     buffer_add(json, BYTES("},\"partitions\":["));
-    for (size_t i = 0; i < catalog->tables.count; i++) {
+    for (size_t i = 0; i < catalog->sorted_count; i++) {
         const Pb__Table *table = catalog->sorted[i]->definition;
         const struct layout *layout = map_get(&catalog->layouts, table->id);
         for (size_t j = 0; j < layout->count; j++)

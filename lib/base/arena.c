@@ -64,6 +64,14 @@ struct bytes arena_copy(struct arena *arena, struct bytes run)
     return bytes_of(copy, run.size);
 }
 
+struct spans arena_copy_spans(struct arena *arena, const struct spans *spans)
+{
+    struct spans copy = *spans;
+    for (struct range *range = copy.ranges; range < copy.ranges + copy.count; range++)
+        *range = (struct range){arena_copy(arena, range->start), arena_copy(arena, range->end)};
+    return copy;
+}
+
 char *arena_text(struct arena *arena, struct bytes run)
 {
     char *text = arena_take(arena, run.size + 1);

@@ -19,6 +19,7 @@ void *arena_take(struct arena *arena, size_t size) __attribute__((returns_nonnul
 /* Zeroed. */
 void *arena_new(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 struct bytes arena_copy(struct arena *arena, struct bytes run);
+struct spans arena_copy_spans(struct arena *arena, const struct spans *spans);
 /* A copy that ends in a NUL. */
 char *arena_text(struct arena *arena, struct bytes run);
 char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);

@@ -95,3 +95,26 @@ static inline struct range range_intersect(struct range a, struct range b)
     return (struct range){bytes_compare(a.start, b.start) > 0 ? a.start : b.start,
                           bytes_compare(a.end, b.end) < 0 ? a.end : b.end};
 }
+
+enum {
+    SPANS_MAX = 10
+};
+
+/* Ranges in rising order that do not overlap. */
+struct spans {
+    struct range ranges[SPANS_MAX];
+    size_t count;
+};
+
+static inline struct spans spans_of(struct range range)
+{
+    return (struct spans){{range}, 1};
+}
+
+static inline bool spans_hold(const struct spans *spans, struct bytes key)
+{
+    for (size_t i = 0; i < spans->count; i++)
+        if (range_holds(spans->ranges[i], key))
+            return true;
+    return false;
+}

@@ -18,6 +18,12 @@ struct range key_hash_slice(struct arena *arena, uint64_t table_id, uint64_t sli
 /* The bound halfway between the hashes of the range's two. It may not lie inside a narrow range. */
 struct bytes key_hash_middle(struct arena *arena, struct range range);
 
+/* The very next key: a copy with a NUL at its end. */
+static inline struct bytes key_after(struct arena *arena, struct bytes key)
+{
+    return bytes_of(arena_text(arena, key), key.size + 1);
+}
+
 /* `key` may be the start of a range. */
 uint64_t key_table_id(struct bytes key);
 /* The prefix that all items with this partition key share; all of a bound that ends sooner. */

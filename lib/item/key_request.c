@@ -69,11 +69,6 @@ int key_of_attributes(struct arena *arena, const Pb__Table *table, struct bytes 
     return build_exact(arena, table, attributes, MISMATCH, key, error);
 }
 
-static struct bytes next_key(struct arena *arena, struct bytes key)
-{
-    return bytes_of(arena_text(arena, key), key.size + 1); /* with the NUL */
-}
-
 int key_resume_query(struct arena *arena, const Pb__Table *table, struct bytes start, bool reverse,
                      struct range *range, struct error *error)
 {
@@ -91,7 +86,7 @@ int key_resume_query(struct arena *arena, const Pb__Table *table, struct bytes s
     if (reverse)
         range->end = key;
     else
-        range->start = next_key(arena, key);
+        range->start = key_after(arena, key);
     return 0;
 }
 
@@ -108,7 +103,7 @@ int key_scan_range(struct arena *arena, const Pb__Table *table, uint32_t segment
                              "Invalid ExclusiveStartKey. Please use ExclusiveStartKey with correct "
                              "Segment. TotalSegments: %u Segment: %u",
                              segments, segment);
-        slice.start = next_key(arena, key);
+        slice.start = key_after(arena, key);
     }
     *range = slice;
     return 0;

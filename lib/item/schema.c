@@ -12,7 +12,7 @@ struct key_attribute schema_attribute(const Pb__KeySchema *key, size_t index)
     enum value_type type = attribute->type == PB__KEY_TYPE__KEY_TYPE_STRING   ? VALUE_STRING
                            : attribute->type == PB__KEY_TYPE__KEY_TYPE_NUMBER ? VALUE_NUMBER
                                                                               : VALUE_BINARY;
-    return (struct key_attribute){from_field(attribute->name), type, sorts};
+    return (struct key_attribute){from_field(attribute->name), type, sorts && !attribute->is_long};
 }
 
 bool schema_has_attribute(const Pb__KeySchema *key, struct bytes name)
@@ -24,7 +24,7 @@ bool schema_has_attribute(const Pb__KeySchema *key, struct bytes name)
     return false;
 }
 
-static size_t size_limit(struct key_attribute attribute)
+size_t schema_size_limit(struct key_attribute attribute)
 {
     return attribute.sorts ? SCHEMA_SORT_SIZE_MAX : SCHEMA_PARTITION_SIZE_MAX;
 }
@@ -39,7 +39,7 @@ int schema_check_value(struct key_attribute attribute, struct value value, struc
     if (!value.body.size)
         return error_set(error, ERROR_VALIDATION, NOT_VALID EMPTY_KEY " Key: %.*s",
                          type_word(value), BYTES_FORMAT(attribute.name));
-    if (value.body.size <= size_limit(attribute))
+    if (value.body.size <= schema_size_limit(attribute))
         return 0;
     if (attribute.sorts)
         return item_invalid(
@@ -66,12 +66,12 @@ static int check_index_value(const char *index, struct key_attribute attribute, 
                          "A value specified for a secondary index key is not supported. " EMPTY_KEY
                          " IndexName: %s, IndexKey: %.*s",
                          type_word(value), index, BYTES_FORMAT(attribute.name));
-    if (value.body.size > size_limit(attribute))
+    if (value.body.size > schema_size_limit(attribute))
         return item_invalid(error,
                             "Size limit exceeded for Index Key %.*s Actual Size: %zu bytes Max "
                             "Size: %zu bytes IndexName: %s",
-                            BYTES_FORMAT(attribute.name), value.body.size, size_limit(attribute),
-                            index);
+                            BYTES_FORMAT(attribute.name), value.body.size,
+                            schema_size_limit(attribute), index);
     return 0;
 }
 

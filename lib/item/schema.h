@@ -6,7 +6,7 @@
 #include "schema.pb-c.h"
 
 enum {
-    SCHEMA_ATTRIBUTES_MAX = 8, /* of one key */
+    SCHEMA_ATTRIBUTES_MAX = 10, /* of one key: an index's eight, and the table's two */
     SCHEMA_PARTITION_SIZE_MAX = 2048,
     SCHEMA_SORT_SIZE_MAX = 1024,
 };
@@ -14,7 +14,7 @@ enum {
 struct key_attribute {
     struct bytes name;
     enum value_type type;
-    bool sorts; /* part of the sort key, not of the partition key */
+    bool sorts; /* it has the limits of a sort key, not of a partition key */
 };
 
 static inline size_t schema_count(const Pb__KeySchema *key)
@@ -26,6 +26,7 @@ static inline size_t schema_count(const Pb__KeySchema *key)
 struct key_attribute schema_attribute(const Pb__KeySchema *key, size_t index);
 bool schema_has_attribute(const Pb__KeySchema *key, struct bytes name);
 
+size_t schema_size_limit(struct key_attribute attribute);
 /* Refuses a value, of the attribute's type, that is empty or too long for a key. */
 int schema_check_value(struct key_attribute attribute, struct value value, struct error *error);
 

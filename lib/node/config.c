@@ -229,6 +229,9 @@ static const struct key keys[] = {
     {FIELD(split_after_s, parse_count), 0, 86400},
     {FIELD(repair_after_s, parse_count), 1, 31536000},
     {FIELD(check_every_s, parse_count), 1, 31536000},
+    {FIELD(stream_retention_s, parse_count), 1, 31536000},
+    {FIELD(collection_bytes, parse_size), KIB, 10 * GIB},
+    {FIELD(index_backlog_bytes, parse_size), 8 * MIB, 1024 * GIB},
     {FIELD(move_bytes_per_s, parse_size), MIB, 64 * GIB},
 };
 
@@ -247,6 +250,9 @@ void config_defaults(struct config *config)
         .split_after_s = 30,
         .repair_after_s = 600,
         .check_every_s = 86400,
+        .stream_retention_s = 86400,
+        .collection_bytes = 10 * GIB,
+        .index_backlog_bytes = 256 * MIB,
         .move_bytes_per_s = 64 * MIB,
         .cache_bytes = 256 * MIB,
         .memtable_bytes = 64 * MIB,

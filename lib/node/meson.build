@@ -1,4 +1,4 @@
-node_uses = [api, router]
+node_uses = [api, router, stream]
 node = declare_dependency(
   link_with: static_library(
     'node',

@@ -2,11 +2,12 @@
 #include "node/node.h"
 
 #include "api/api.h"
+#include "api/arn.h"
 #include "base/memory.h"
 #include "host/file.h"
 #include "node/identity.h"
 #include "node/space.h"
-#include "router/cluster.h"
+#include "stream/readers.h"
 
 /* Followers that lag, and snapshots, may keep this many times `log_bytes`. */
 enum {
@@ -30,6 +31,7 @@ struct node {
     struct rpc_options rpc_options;
     struct placement_options placement_options;
     struct api_options api_options;
+    struct readers_options readers_options;
     struct storage *storage;
     _Atomic enum disk_space space;
     struct acknowledged *acknowledged;
@@ -44,8 +46,9 @@ static void start_worker(struct task *task)
     struct node *node = worker->node;
     struct rpc *rpc = node->rpcs[worker - node->workers];
     worker->placement = placement_create(rpc, node->storage, &node->placement_options);
-    worker->api = api_create(rpc_loop(rpc), router_create(worker->placement, node->acknowledged),
-                             &node->api_options);
+    struct router *router = router_create(worker->placement, node->acknowledged);
+    worker->api = api_create(rpc_loop(rpc), router, &node->api_options);
+    readers_start(router, &node->readers_options);
     worker->space_watch = (struct space_watch){
         .config = node->config,
         .consensus = replicas_consensus(placement_replicas(worker->placement)),
@@ -95,7 +98,10 @@ static int open_storage(struct node *node, struct host *host, struct error *erro
     };
     struct wal *wal = NULL;
     TRY(wal_open(host, log_path, &options, &wal, error));
-    return storage_open(kv, wal, config->move_bytes_per_s, &node->storage, error);
+    return storage_open(kv, wal,
+                        (struct storage_limits){config->move_bytes_per_s, config->collection_bytes,
+                                                config->index_backlog_bytes},
+                        &node->storage, error);
 }
 
 static void set_options(struct node *node, const Pb__Identity *identity, unsigned workers)
@@ -122,10 +128,12 @@ static void set_options(struct node *node, const Pb__Identity *identity, unsigne
         .owner = node,
     };
     node->placement_options = (struct placement_options){
-        config->initial_partitions, config->split_bytes,   config->split_read_units,
-        config->split_write_units,  config->split_after_s, config->repair_after_s,
-        config->check_every_s,
+        config->initial_partitions, config->split_bytes,        config->split_read_units,
+        config->split_write_units,  config->split_after_s,      config->repair_after_s,
+        config->check_every_s,      config->stream_retention_s,
     };
+    node->readers_options = (struct readers_options){
+        config->stream_retention_s, config->region, arn_table_prefix(&node->arena, config->region)};
     node->api_options = (struct api_options){
         config->auth == AUTH_SIGV4, {config->access_key, config->secret_key, config->region}};
 }

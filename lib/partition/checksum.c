@@ -37,8 +37,8 @@ static int sum_step(struct flow *flow)
     }
     /* At no more than a snapshot's pace, for the sake of the requests. */
     if (summing->walk.bytes)
-        flow_sleep(flow,
-                   summing->walk.bytes * 1000 / summing->replicas->storage->snapshot_bytes_per_s);
+        flow_sleep(flow, summing->walk.bytes * 1000 /
+                             summing->replicas->storage->limits.snapshot_bytes_per_s);
     walk_step(&summing->walk, STEP_BYTES, flow);
     return 0;
 }
@@ -64,7 +64,8 @@ void checksum_begin(struct replica *replica)
         .index = replica->checksum.index,
         .value = random_mix(state->progress->item_count) ^ state->progress->item_bytes,
     };
-    walk_begin(&summing->walk, replica->replicas->storage->kv, state_range(state), add_row);
+    SCOPED_ARENA(arena);
+    walk_begin(&summing->walk, replica->replicas->storage->kv, state_spans(&arena, state), add_row);
     flow_start(&summing->flow, replica->replicas->loop, sum_steps, sum_done);
 }
 

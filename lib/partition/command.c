@@ -1,6 +1,8 @@
-/* The coordinator's commands: which does what, and the two that are just an entry, drop and check.
+/* The coordinator's commands: which does what, and those that are just an entry or a look.
  */
 #include "partition/internal.h"
+
+#include "partition/feeds.h"
 
 struct mark {
     struct flow flow;
@@ -13,34 +15,38 @@ enum {
     MARK_ANSWER
 };
 
-static bool drops(const struct visit *visit)
+/* Whether the command needs no further entry. */
+static bool is_in_effect(const Pb__Command *command, const Pb__ReplicaState *state)
 {
-    return visit->request->command->kind == PB__COMMAND__KIND__DROP;
+    return command->kind == PB__COMMAND__KIND__DROP
+               ? state->dropped
+               : command->schema && state->schema &&
+                     state->schema->version >= command->schema->version;
 }
 
 static int mark_propose(struct flow *flow)
 {
     struct mark *mark = CONTAINER_OF(flow, struct mark, flow);
+    const Pb__Command *command = mark->visit->request->command;
     struct replica *replica = visit_replica(mark->visit);
     Pb__Entry entry = PB__ENTRY__INIT;
-    entry.drop = drops(mark->visit);
-    entry.checks = !entry.drop;
-    if (replica && entry.drop && replica->state->dropped) {
+    entry.drop = command->kind == PB__COMMAND__KIND__DROP;
+    entry.checks = command->kind == PB__COMMAND__KIND__CHECK;
+    entry.schema = replica && replica->state->schema ? command->schema : NULL;
+    if (replica && is_in_effect(command, replica->state))
         mark->proposal.applied = true;
-    } else if (replica) {
+    else if (replica)
         replica_propose(replica, &entry, &mark->proposal, flow);
-        replica->writes.drop_proposed |= entry.drop && mark->proposal.index;
-    }
     return MARK_ANSWER;
 }
 
 static int mark_answer(struct flow *flow)
 {
     struct mark *mark = CONTAINER_OF(flow, struct mark, flow);
-    if (!mark->proposal.applied)
-        mark->visit->answer.status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
-    else if (!drops(mark->visit))
+    if (mark->proposal.applied)
         mark->visit->answer.checked_index = mark->proposal.index;
+    else
+        mark->visit->answer.status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
     return FLOW_DONE;
 }
 
@@ -75,11 +81,26 @@ bool errand_is_vacant(struct errand *running, struct visit *visit)
     return false;
 }
 
+/* A feed that is gone here is about to go in the child that asks, and holds nothing up. */
+static void answer_feed(struct visit *visit)
+{
+    const Pb__Command *command = visit->request->command;
+    const struct replica *replica = visit_replica(visit);
+    const Pb__Feed *feed = replica ? state_feed(replica->state, command->feed) : NULL;
+    bool passed = replica && replica->state->progress->applied_index >= command->index &&
+                  (!feed || feed->index >= command->index);
+    visit_end(visit,
+              passed ? PB__PARTITION_ANSWER__STATUS__DONE : PB__PARTITION_ANSWER__STATUS__LATER);
+}
+
 void command_start(struct visit *visit)
 {
     const Pb__Command *command = visit->request->command;
-    if (command->kind == PB__COMMAND__KIND__DROP || command->kind == PB__COMMAND__KIND__CHECK)
+    if (command->kind == PB__COMMAND__KIND__DROP || command->kind == PB__COMMAND__KIND__CHECK ||
+        command->kind == PB__COMMAND__KIND__SET_SCHEMA)
         mark_start(visit);
+    else if (command->kind == PB__COMMAND__KIND__AWAIT_FEED)
+        answer_feed(visit);
     else if (command->kind == PB__COMMAND__KIND__CHECKSUM)
         checksum_answer(visit);
     else if (command->kind == PB__COMMAND__KIND__SPLIT && command->split)

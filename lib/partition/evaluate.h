@@ -29,4 +29,12 @@ struct page;
 struct page *page_begin(struct arena *arena, const Pb__KeySchema *key, const Pb__Range *range);
 /* Keeps no pointer into `stored`. Returns false once the page has ended. */
 bool page_add(struct page *page, struct bytes stored);
+/* The same for a row of an index, whose item the filter and the projection are to see. */
+bool page_add_fetched(struct page *page, struct bytes row, struct bytes item);
 bool page_finish(struct page *page, Pb__RangeResult *result);
+
+/* What counts towards a page's limit. */
+static inline uint32_t page_bytes(const Pb__RangeResult *result)
+{
+    return result->scanned_bytes + result->fetched_blocks * 4 * (uint32_t)KIB;
+}

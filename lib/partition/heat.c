@@ -4,6 +4,7 @@
 #include "partition/heat.h"
 
 #include "item/key.h"
+#include "partition/spaces.h"
 
 #include <stdlib.h>
 
@@ -27,14 +28,6 @@ void samples_free(struct samples *samples)
 {
     for (size_t i = 0; i < SAMPLE_COUNT; i++)
         buffer_free(&samples->kept[i].key);
-}
-
-bool schema_has_local_index(const Pb__Schema *schema)
-{
-    for (size_t i = 0; i < schema->n_indexes; i++)
-        if (!schema->indexes[i]->global)
-            return true;
-    return false;
 }
 
 static struct bytes key_of(const struct sample *sample)

@@ -21,9 +21,6 @@ struct samples {
 void samples_offer(struct samples *samples, struct bytes key, struct random *random);
 void samples_free(struct samples *samples);
 
-/* Whether a table's collections must stay whole. */
-bool schema_has_local_index(const Pb__Schema *schema);
-
 /* Gives the first key of the upper half, or else what stands in the way and its key. The key lives
  * as long as the samples, whose order changes. */
 Pb__Obstacle samples_find_middle(struct samples *samples, const Pb__Schema *schema,

@@ -11,6 +11,8 @@ struct replicas {
     struct storage *storage;
     const struct replicas_handlers *handlers;
     void *owner;
+    void (*stirred)(void *owner, struct replica *replica);
+    void *observer;
     struct map all;
     struct kv_batch *batch; /* for the loop's own writes */
     uint64_t incarnation;   /* random */
@@ -32,7 +34,7 @@ struct meter {
 /* A leader's writes. All is empty outside a reign. */
 struct writes {
     uint64_t term;
-    struct map latest; /* by key hash: the write that loads or last changed that item */
+    struct map latest; /* by key hash: the touch that loads or last changed that row */
     struct list loading;
     struct list open; /* evaluated, for the next entry */
     size_t open_bytes;
@@ -40,6 +42,8 @@ struct writes {
     struct list proposals;
     uint64_t last_index; /* of the latest entry with writes */
     struct map fences;   /* by router: the last of its ids that will never be taken */
+    struct map sources;  /* by partition: the last of its entries that has been evaluated */
+    uint64_t held_until; /* no write is evaluated before this entry is applied */
     struct task seal;
 
     /* While a split is prepared: what writes have added from its key on, since it began to count.
@@ -47,7 +51,6 @@ struct writes {
     struct bytes split_key;
     int64_t split_count_change, split_bytes_change;
     bool split_proposed;
-    bool drop_proposed;
 };
 
 /* The latest that the log has asked for. */
@@ -71,6 +74,8 @@ struct replica {
     struct errand *split;
     struct samples *samples;
     struct checksum checksum;
+    uint64_t earliest_expiry_s;
+    struct map notes; /* by feed */
 };
 
 /* A request, from its arrival until its answer. It lives in its own arena. */
@@ -102,8 +107,12 @@ struct replica *visit_holder(struct visit *visit, struct bytes key, bool below);
 void visit_answer(struct visit *visit);
 void visit_end(struct visit *visit, Pb__PartitionAnswer__Status status);
 
+/* write_item.c, write_index.c */
+void write_item_start(struct visit *visit);
+void write_fill_start(struct visit *visit);
+void write_shipment_start(struct visit *visit);
+
 /* write.c */
-void write_start(struct visit *visit);
 void writes_applied(struct replica *replica);
 /* Answers all that waits, and begins the reign of `term` unless that is 0. */
 void writes_restart(struct replica *replica, uint64_t term);
@@ -121,6 +130,7 @@ enum {
 /* fate.c, read.c, command.c, middle.c, split.c, reconfigure.c */
 void fate_start(struct visit *visit);
 void read_start(struct visit *visit);
+void read_changes_start(struct visit *visit);
 void command_start(struct visit *visit);
 void middle_start(struct visit *visit);
 void split_start(struct visit *visit);

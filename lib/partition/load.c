@@ -1,6 +1,7 @@
 /* What each replica serves, and the reports that tell others of it. */
 #include "partition/internal.h"
 
+#include "partition/feeds.h"
 #include "partition/heat.h"
 
 enum {
@@ -32,6 +33,22 @@ void load_count(struct replica *replica, struct meter *meter, uint64_t amount, s
         samples_offer(replica->samples, key, &loop->random);
 }
 
+static Pb__FeedReport *report_on_feed(struct arena *arena, const struct replica *replica,
+                                      const Pb__Feed *feed)
+{
+    Pb__FeedReport *report = message_new(arena, &pb__feed_report__descriptor);
+    report->id = feed->id;
+    report->filling = feed->filling;
+    report->filled_items = feed->filled_items;
+    const struct feed_note *note = map_get(&replica->notes, feed->id);
+    uint64_t wall_ms = host_wall_ms(loop_host(replica->replicas->loop));
+    if (note) {
+        report->lag_ms = note->oldest_ms ? wall_ms - MIN(note->oldest_ms, wall_ms) : 0;
+        report->error = (char *)note->error;
+    }
+    return report;
+}
+
 static Pb__ReplicaReport *report_on(struct arena *arena, struct replica *replica, uint64_t now_ms)
 {
     Pb__ReplicaReport *report = message_new(arena, &pb__replica_report__descriptor);
@@ -41,6 +58,13 @@ static Pb__ReplicaReport *report_on(struct arena *arena, struct replica *replica
     report->progress = replica->state->progress;
     report->read_units = meter_rate(&replica->read_halves, now_ms) / 2;
     report->write_units = meter_rate(&replica->write_units, now_ms);
+    const Pb__ReplicaState *state = replica->state;
+    report->filled_version = state->schema && feeds_are_filled(state) ? state->schema->version : 0;
+    report->feeds = ARENA_ARRAY(arena, Pb__FeedReport *, state->n_feeds);
+    for (size_t i = 0; i < state->n_feeds; i++)
+        if (state->feeds[i]->kind == PB__FEED__KIND__INDEX ||
+            state->feeds[i]->kind == PB__FEED__KIND__TRIGGER)
+            report->feeds[report->n_feeds++] = report_on_feed(arena, replica, state->feeds[i]);
     report->sent_bytes = snapshot_sent_bytes(replica);
     return report;
 }

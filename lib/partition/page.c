@@ -1,6 +1,7 @@
 #include "partition/evaluate.h"
 
 #include "expr/run.h"
+#include "item/capacity.h"
 #include "item/schema.h"
 
 struct page {
@@ -22,8 +23,8 @@ static void free_items(void *items)
 struct page *page_begin(struct arena *arena, const Pb__KeySchema *key, const Pb__Range *range)
 {
     struct page *page = ARENA_NEW(arena, struct page);
-    *page = (struct page){
-        .arena = arena, .key = key, .range = range, .result = PB__RANGE_RESULT__INIT};
+    *page =
+        (struct page){.arena = arena, .key = key, .range = range, .result = PB__RANGE_RESULT__INIT};
     arena_on_free(arena, free_items, &page->items);
     page->readable =
         program_load(arena, from_field(range->filter), PROGRAM_CONDITION, &page->filter) &&
@@ -42,21 +43,32 @@ static void keep(struct page *page, struct bytes stored)
         buffer_add(&page->items, stored);
 }
 
-bool page_add(struct page *page, struct bytes stored)
+static bool examine(struct page *page, struct bytes stored, struct bytes item)
 {
-    page->readable = page->readable && item_is_whole(stored);
+    page->readable = page->readable && item_is_whole(stored) && item_is_whole(item);
     if (!page->readable)
         return false;
-    if (!page->filter || run_condition(page->filter, stored))
-        keep(page, stored);
+    if (!page->filter || run_condition(page->filter, item))
+        keep(page, item);
     Pb__RangeResult *result = &page->result;
     result->scanned_count++;
     result->scanned_bytes += (uint32_t)item_size(stored);
     if (result->scanned_count < page->range->item_limit &&
-        result->scanned_bytes < page->range->byte_limit)
+        page_bytes(result) < page->range->byte_limit)
         return true;
     result->last_key = to_field(schema_key_attributes(page->arena, page->key, stored));
     return false;
+}
+
+bool page_add(struct page *page, struct bytes stored)
+{
+    return examine(page, stored, stored);
+}
+
+bool page_add_fetched(struct page *page, struct bytes row, struct bytes item)
+{
+    page->result.fetched_blocks += capacity_read_halves(item_size(item), false);
+    return examine(page, row, item);
 }
 
 bool page_finish(struct page *page, Pb__RangeResult *result)

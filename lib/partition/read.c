@@ -4,6 +4,7 @@
 #include "partition/internal.h"
 
 #include "item/capacity.h"
+#include "item/key.h"
 #include "partition/evaluate.h"
 
 enum {
@@ -23,7 +24,8 @@ struct read {
 
     struct page *page;
     Pb__KeySchema key_schema; /* the replica's, until the read leaves the loop and takes a copy */
-    struct range rest;        /* of the range, in this partition */
+    Pb__Table *fetch_from; /* for a local index's rows: as much as it takes to find their items */
+    struct range rest;     /* of the range, in this partition */
     struct buffer last_key;
     size_t loop_bytes;
     bool paused; /* to leave the loop */
@@ -79,9 +81,23 @@ static bool get_item(struct read *read, enum kv_reach reach)
     return true;
 }
 
+/* Off the loop. An index row without its item would be damage, which the page then reports. */
+static bool add_fetched(struct read *read, struct bytes row)
+{
+    SCOPED_ARENA(arena);
+    struct bytes key = NO_BYTES;
+    struct bytes item = NO_BYTES;
+    struct error error;
+    if (key_of_item(&arena, read->fetch_from, row, &key, &error) == 0)
+        kv_get(read->visit->replicas->storage->kv, read->view, KV_DISK, key, &arena, &item);
+    return page_add_fetched(read->page, row, item);
+}
+
 static bool add_to_page(void *context, struct bytes key, struct bytes value)
 {
     struct read *read = context;
+    if (read->fetch_from)
+        return add_fetched(read, value);
     if (!page_add(read->page, value))
         return false;
     if (read->view)
@@ -115,6 +131,16 @@ static bool fill_page(struct read *read, enum kv_reach reach)
     return false;
 }
 
+/* Where the local index of that number is in the schema; past the end if there is none. */
+static size_t local_index_place(const Pb__Schema *schema, uint32_t number)
+{
+    size_t place = 0;
+    for (; place < schema->n_indexes; place++)
+        if (!schema->indexes[place]->global && number && --number == 0)
+            break;
+    return place;
+}
+
 static void begin_page(struct read *read, const Pb__ReplicaState *state)
 {
     struct visit *visit = read->visit;
@@ -127,6 +153,17 @@ static void begin_page(struct read *read, const Pb__ReplicaState *state)
     if (bytes_compare(own.end, wanted.end) < 0)
         visit->answer.key = to_field(read->rest.end = arena_copy(&visit->arena, own.end));
     read->key_schema = *state->schema->key;
+    size_t place = local_index_place(state->schema, range->local_index);
+    if (place < state->schema->n_indexes) {
+        read->key_schema = *state->schema->indexes[place]->row_key;
+        read->rest = space_range(&visit->arena, space_of_index(state->schema, place), read->rest);
+    }
+    if (range->local_index && range->fetches) {
+        read->fetch_from = message_new(&visit->arena, &pb__table__descriptor);
+        read->fetch_from->id = key_table_id(own.start);
+        read->fetch_from->schema = message_new(&visit->arena, &pb__schema__descriptor);
+        read->fetch_from->schema->key = message_copy(&visit->arena, state->schema->key);
+    }
     read->page = page_begin(&visit->arena, &read->key_schema, range);
 }
 
@@ -154,7 +191,7 @@ static int read_memory(struct flow *flow)
     }
     if (!visit->request->get)
         begin_page(read, replica->state);
-    if (read_store(read, KV_MEMORY))
+    if (!read->fetch_from && read_store(read, KV_MEMORY))
         return READ_COUNT;
     if (replicas->reads_off_loop >= MAX_READS_OFF_LOOP) {
         visit->answer.status = PB__PARTITION_ANSWER__STATUS__OVERLOADED;
@@ -173,7 +210,7 @@ static int read_count(struct flow *flow)
     struct read *read = CONTAINER_OF(flow, struct read, flow);
     const Pb__PartitionRequest *request = read->visit->request;
     struct replica *replica = visit_replica(read->visit);
-    size_t bytes = request->get ? read->got.item_bytes : read->paged.scanned_bytes;
+    size_t bytes = request->get ? read->got.item_bytes : page_bytes(&read->paged);
     if (replica)
         load_count(replica, &replica->read_halves, capacity_read_halves(bytes, request->consistent),
                    first_key(request));

@@ -152,7 +152,7 @@ static int reconfigure_step(struct flow *flow)
     struct replica *replica = visit_replica(job->visit);
     if (replica && has_reached(replica->state->membership, goal))
         return FLOW_DONE;
-    if (!replica || !replica->writes.term || replica->writes.term != group_reign(replica->group)) {
+    if (!replica || !replica_reign(replica)) {
         job->visit->answer.status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
         return FLOW_DONE;
     }

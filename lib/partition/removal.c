@@ -99,9 +99,10 @@ static int remove_find(struct flow *flow)
         flow_offload(flow, LANE_BULK, &remover->job, flush_work);
         return REMOVE_LOGS;
     }
+    SCOPED_ARENA(arena);
     if (!remover->walk.view)
         walk_begin(&remover->walk, remover->replicas->storage->kv,
-                   state_range(remover->doomed[remover->emptied].state), delete_row);
+                   state_spans(&arena, remover->doomed[remover->emptied].state), delete_row);
     walk_step(&remover->walk, STEP_BYTES, flow);
     return REMOVE_ROWS;
 }
@@ -162,6 +163,13 @@ static void sweep_work(struct job *job)
                      key_table_id(span.start));
         if (bytes >= WORTH_COMPACTING_BYTES)
             kv_compact(sweep->kv, span);
+    }
+    for (size_t i = 0; i < sweep->count; i++) {
+        const Pb__ReplicaState *state = sweep->doomed[i].state;
+        SCOPED_ARENA(arena);
+        struct spans spans = state_spans(&arena, state);
+        for (size_t j = 1; (state->n_feeds || spans.count > 2) && j < spans.count; j++)
+            kv_compact(sweep->kv, spans.ranges[j]);
     }
 }
 

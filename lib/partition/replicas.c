@@ -2,6 +2,7 @@
 #include "partition/internal.h"
 
 #include "base/memory.h"
+#include "partition/feeds.h"
 
 static bool apply(void *owner, uint64_t index, const struct wal_entry *entry)
 {
@@ -19,6 +20,8 @@ static bool apply(void *owner, uint64_t index, const struct wal_entry *entry)
         checksum_begin(replica);
     replica->active_ms = replicas->loop->now_ms;
     writes_applied(replica);
+    if (replica->writes.term && replicas->stirred && (transition.state || transition.adds_to_lanes))
+        replicas->stirred(replicas->observer, replica);
     return true;
 }
 
@@ -28,8 +31,11 @@ static void set_reign(struct replica *replica, uint64_t term)
     if (replica->writes.term == term)
         return;
     writes_restart(replica, term);
+    map_free(&replica->notes);
     replica->active_ms = replicas->loop->now_ms;
     replicas->handlers->reign_changed(replicas->owner, replica->state->partition);
+    if (replicas->stirred)
+        replicas->stirred(replicas->observer, replica);
 }
 
 static void reign_changed(void *owner)
@@ -97,13 +103,14 @@ struct replica *replicas_found(struct replicas *replicas, uint64_t partition, st
     state.partition = partition;
     state.start = to_field(range.start);
     state.end = to_field(range.end);
-    state.schema = (Pb__Schema *)schema;
     state.membership = (Pb__Membership *)membership;
     state.membership_index = 1;
     state.progress = &progress;
+    SCOPED_ARENA(arena);
+    if (schema)
+        feeds_set_schema(&arena, &state, schema);
     Pb__Entry entry = PB__ENTRY__INIT;
     entry.found = &state;
-    SCOPED_ARENA(arena);
     struct bytes command = message_pack(&arena, &entry);
 
     state.replica = membership_find(membership, rpc_self(replicas->rpc))->replica;
@@ -180,4 +187,31 @@ void replica_hand_over(struct replica *replica, uint64_t node)
 {
     writes_seal(replica);
     group_hand_over(replica->group, node);
+}
+
+uint64_t replica_reign(const struct replica *replica)
+{
+    return replica->writes.term == group_reign(replica->group) ? replica->writes.term : 0;
+}
+
+void replicas_observe(struct replicas *replicas,
+                      void (*stirred)(void *owner, struct replica *replica), void *owner)
+{
+    replicas->stirred = stirred;
+    replicas->observer = owner;
+}
+
+void replica_note_feed(struct replica *replica, uint64_t feed, const struct feed_note *note)
+{
+    if (note)
+        map_put(&replica->notes, feed, (void *)note);
+    else
+        map_remove(&replica->notes, feed);
+}
+
+uint64_t replica_take_earliest_expiry(struct replica *replica)
+{
+    uint64_t earliest_s = replica->earliest_expiry_s;
+    replica->earliest_expiry_s = UINT64_MAX;
+    return earliest_s;
 }

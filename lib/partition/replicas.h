@@ -55,3 +55,24 @@ struct proposal {
  * or the reign is over. */
 void replica_propose(struct replica *replica, const Pb__Entry *entry, struct proposal *proposal,
                      struct flow *flow);
+
+/* For the readers of the change log. */
+
+/* The term in which it takes writes, or 0. */
+uint64_t replica_reign(const struct replica *replica);
+/* Calls `stirred` when a replica's reign has changed, and while it reigns, when an entry has
+ * changed its state or added to its lanes. */
+void replicas_observe(struct replicas *replicas,
+                      void (*stirred)(void *owner, struct replica *replica), void *owner);
+
+/* What the reports say of a feed beyond its state. */
+struct feed_note {
+    uint64_t
+        oldest_ms; /* the time of the oldest change that is not delivered; 0 if there is none */
+    char error[200];
+};
+
+/* The note must stay valid until it is replaced with NULL, or the reign is over. */
+void replica_note_feed(struct replica *replica, uint64_t feed, const struct feed_note *note);
+/* Of an expiry index: the earliest time among the rows that it has gained since the last call. */
+uint64_t replica_take_earliest_expiry(struct replica *replica);

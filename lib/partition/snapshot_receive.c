@@ -60,7 +60,10 @@ static struct intake *intake_of(struct job *job)
 static void begin_work(struct job *job)
 {
     struct intake *intake = intake_of(job);
-    intake->import = kv_import_begin(intake->replicas->storage->kv, intake->range);
+    Pb__ReplicaState replaced = *intake->state;
+    replaced.end = to_field(intake->range.end);
+    struct spans spans = state_spans(&intake->arena, &replaced);
+    intake->import = kv_import_begin(intake->replicas->storage->kv, &spans);
 }
 
 static int intake_begin(struct flow *flow)

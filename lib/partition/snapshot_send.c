@@ -67,7 +67,8 @@ static int send_offer(struct flow *flow)
     state.replica = transfer->to_replica;
     state.lowest_term = group_term(replica->group);
     transfer->partition_has_items = state.schema != NULL;
-    walk_begin(&transfer->walk, transfer->replicas->storage->kv, state_range(&state), add_row);
+    walk_begin(&transfer->walk, transfer->replicas->storage->kv,
+               state_spans(&transfer->piece, &state), add_row);
     group_pin(replica->group, state.progress->applied_index);
     transfer->request.state = &state;
     call(transfer, ANSWER_MS);
@@ -82,7 +83,7 @@ static void keep_pace(struct storage *storage, size_t bytes, struct flow *flow)
     uint64_t before_us = storage->snapshot_pace_us;
     uint64_t after_us = 0;
     do
-        after_us = MAX(before_us, now_us) + bytes * 1000000 / storage->snapshot_bytes_per_s;
+        after_us = MAX(before_us, now_us) + bytes * 1000000 / storage->limits.snapshot_bytes_per_s;
     while (!atomic_compare_exchange_weak(&storage->snapshot_pace_us, &before_us, after_us));
     flow_sleep(flow, (after_us - now_us) / 1000);
 }

@@ -56,8 +56,8 @@ static int split_begin(struct flow *flow)
     struct bytes key = from_field(order_of(split)->key);
     if (!range_holds(range, key) || bytes_equal(range.start, key))
         return SPLIT_CHECK; /* it has happened: a key that was inside is now the end, or beyond */
-    walk_begin(&split->walk, replica->replicas->storage->kv, (struct range){key, range.end},
-               count_item);
+    walk_begin(&split->walk, replica->replicas->storage->kv,
+               spans_of((struct range){key, range.end}), count_item);
     writes_watch_split(replica, key);
     return SPLIT_COUNT;
 }

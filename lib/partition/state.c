@@ -1,8 +1,10 @@
-/* The rows are `table id 0 (8) | partition (8) | 's' for the state or 't' for the progress`. */
+/* The rows are `table id 0 (8) | partition (8) | kind (1)`: 's' for the state, 't' for the
+ * progress, and 'u' and a further partition (8) for a source. */
 #include "partition/state.h"
 
 #include "base/memory.h"
 #include "consensus/consensus.h"
+#include "partition/feeds.h"
 
 enum {
     PARTITION_AT = 8,
@@ -10,6 +12,8 @@ enum {
     KEY_SIZE = 17,
     STATE_ROW = 's',
     PROGRESS_ROW = 't',
+    SOURCE_ROW = 'u',
+    SOURCE_KEY_SIZE = KEY_SIZE + 8,
 };
 
 const Pb__Member *membership_find(const Pb__Membership *membership, uint64_t node)
@@ -28,6 +32,50 @@ static struct bytes row_key(uint8_t key[KEY_SIZE], uint64_t partition, uint8_t k
     return bytes_of(key, KEY_SIZE);
 }
 
+static struct bytes source_key(uint8_t key[SOURCE_KEY_SIZE], uint64_t partition,
+                               const Pb__Source *source)
+{
+    row_key(key, partition, SOURCE_ROW);
+    store_big_endian(key + KEY_SIZE, source->partition, 8);
+    return bytes_of(key, SOURCE_KEY_SIZE);
+}
+
+/* The sources are sorted by partition. */
+static size_t source_place(const Pb__ReplicaState *state, uint64_t partition)
+{
+    size_t low = 0;
+    for (size_t high = state->n_sources; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (state->sources[middle]->partition < partition)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const Pb__Source *state_source(const Pb__ReplicaState *state, uint64_t partition)
+{
+    size_t place = source_place(state, partition);
+    return place < state->n_sources && state->sources[place]->partition == partition
+               ? state->sources[place]
+               : NULL;
+}
+
+/* In an owned state. */
+static void raise_source(Pb__ReplicaState *state, const Pb__Source *source)
+{
+    size_t place = source_place(state, source->partition);
+    if (state_source(state, source->partition)) {
+        state->sources[place]->index = MAX(state->sources[place]->index, source->index);
+        return;
+    }
+    state->sources = memory_resize(state->sources, (state->n_sources + 1) * sizeof(Pb__Source *));
+    memmove(state->sources + place + 1, state->sources + place,
+            (state->n_sources++ - place) * sizeof(Pb__Source *));
+    state->sources[place] = message_copy_owned(source);
+}
+
 struct bytes state_key(struct arena *arena, uint64_t partition)
 {
     return row_key(arena_take(arena, KEY_SIZE), partition, STATE_ROW);
@@ -41,13 +89,17 @@ void state_put(struct kv_batch *batch, const Pb__ReplicaState *state)
 
 void state_mark_removed(struct kv_batch *batch, const Pb__ReplicaState *state)
 {
-    uint8_t key[KEY_SIZE];
+    uint8_t key[SOURCE_KEY_SIZE];
     Pb__ReplicaState marker = *state;
     marker.removed = true;
     state_put(batch, &marker);
     kv_batch_delete(batch, row_key(key, state->partition, PROGRESS_ROW));
-    if (state->dropped)
-        kv_batch_discard(batch, state_range(state));
+    for (size_t i = 0; i < state->n_sources; i++)
+        kv_batch_delete(batch, source_key(key, state->partition, state->sources[i]));
+    SCOPED_ARENA(arena);
+    struct spans spans = state_spans(&arena, state);
+    for (size_t i = 0; state->dropped && i < spans.count; i++)
+        kv_batch_discard(batch, spans.ranges[i]);
 }
 
 void state_delete_marker(struct kv_batch *batch, const Pb__ReplicaState *state)
@@ -72,10 +124,15 @@ static bool load_row(void *context, struct bytes key, struct bytes value)
         return !loader->damaged;
     }
     SCOPED_ARENA(arena);
-    const Pb__Progress *progress = message_unpack(&arena, &pb__progress__descriptor, value);
-    loader->damaged = key.size != KEY_SIZE || !progress || !loader->last ||
+    bool is_source = key.size == SOURCE_KEY_SIZE;
+    void *message = message_unpack(
+        &arena, is_source ? &pb__source__descriptor : &pb__progress__descriptor, value);
+    loader->damaged = (key.size != KEY_SIZE && !is_source) || !message || !loader->last ||
                       loader->last->partition != load_big_endian(key.data + PARTITION_AT, 8);
-    if (!loader->damaged && progress->applied_index > loader->last->progress->applied_index)
+    const Pb__Progress *progress = message;
+    if (!loader->damaged && is_source)
+        raise_source(loader->last, message);
+    else if (!loader->damaged && progress->applied_index > loader->last->progress->applied_index)
         state_advance(&loader->last, &(struct transition){.progress = *progress});
     return !loader->damaged;
 }
@@ -99,6 +156,8 @@ int state_load_all(struct kv *kv, Pb__ReplicaState ***states, size_t *count, str
 static Pb__ReplicaState *change_state(struct arena *arena, const Pb__ReplicaState *state,
                                       struct transition *transition)
 {
+    if (transition->state)
+        return (Pb__ReplicaState *)transition->state;
     Pb__ReplicaState *changed = ARENA_NEW(arena, Pb__ReplicaState);
     *changed = *state;
     changed->progress = &transition->progress;
@@ -114,6 +173,8 @@ static void apply_split(struct arena *arena, const Pb__ReplicaState *state, cons
     Pb__ReplicaState *parent = change_state(arena, state, transition);
     parent->end = split->key;
     parent->last_child = split->child;
+    parent->last_split_index = transition->progress.applied_index;
+    parent->shard_ms = split->shard_ms;
     parent->progress->item_count -= split->item_count;
     parent->progress->item_bytes -= split->item_bytes;
 
@@ -128,7 +189,31 @@ static void apply_split(struct arena *arena, const Pb__ReplicaState *state, cons
     child->progress->applied_term = 1;
     child->progress->item_count = split->item_count;
     child->progress->item_bytes = split->item_bytes;
+    child->last_split_index = 0;
+    child->shard_ms = split->shard_ms;
+    feeds_inherit(arena, child, state->partition);
     transition->child = child;
+}
+
+/* Each lane gets one row, of all its pieces. */
+static void add_to_lanes(struct arena *arena, struct kv_batch *batch, const Pb__ReplicaState *state,
+                         const Pb__Entry *entry, struct transition *transition)
+{
+    SCOPED_BUFFER(row);
+    for (size_t i = 0; entry->n_lanes && i < state->n_feeds; i++) {
+        uint64_t lane = state->feeds[i]->id;
+        row.size = 0;
+        for (size_t j = 0; j < entry->n_lanes; j++)
+            if (entry->lanes[j]->feed == lane)
+                buffer_add(&row, from_field(entry->lanes[j]->data));
+        if (!row.size)
+            continue;
+        struct lane_place place = {lane == STREAM_LANE ? state->shard_ms : 0,
+                                   transition->progress.applied_index};
+        kv_batch_put(batch, lane_key(arena, state->partition, lane, place), buffer_bytes(&row));
+        transition->progress.backlog_bytes += lane == STREAM_LANE ? 0 : row.size;
+        transition->adds_to_lanes = true;
+    }
 }
 
 static void apply_command(struct arena *arena, struct kv_batch *batch,
@@ -136,9 +221,10 @@ static void apply_command(struct arena *arena, struct kv_batch *batch,
                           struct transition *transition)
 {
     INVARIANT(entry != NULL);
+    struct spans spans = state_spans(arena, state);
     for (size_t i = 0; i < entry->n_rows; i++) {
         const Pb__Row *row = entry->rows[i];
-        INVARIANT(range_holds(state_range(state), from_field(row->key)));
+        INVARIANT(spans_hold(&spans, from_field(row->key)));
         if (row->value.len)
             kv_batch_put(batch, from_field(row->key), from_field(row->value));
         else
@@ -147,6 +233,19 @@ static void apply_command(struct arena *arena, struct kv_batch *batch,
     transition->progress.item_count += (uint64_t)entry->count_change;
     transition->progress.item_bytes += (uint64_t)entry->bytes_change;
     transition->checks = entry->checks;
+    add_to_lanes(arena, batch, state, entry, transition);
+    transition->sources = entry->sources;
+    transition->source_count = entry->n_sources;
+    uint8_t key[SOURCE_KEY_SIZE];
+    for (size_t i = 0; i < entry->n_sources; i++)
+        kv_batch_put(batch, source_key(key, state->partition, entry->sources[i]),
+                     message_pack(arena, entry->sources[i]));
+    for (size_t i = 0; i < entry->n_fills; i++)
+        feeds_fill(arena, change_state(arena, state, transition), entry->fills[i]);
+    if (entry->advance)
+        feeds_advance(arena, change_state(arena, state, transition), entry->advance);
+    if (entry->schema && entry->schema->version > state->schema->version)
+        feeds_set_schema(arena, change_state(arena, state, transition), entry->schema);
     if (entry->split)
         apply_split(arena, state, entry->split, transition);
     else if (entry->drop)
@@ -184,9 +283,11 @@ void state_advance(Pb__ReplicaState **state, const struct transition *transition
     if (transition->state) {
         *state = message_copy_owned(transition->state);
         message_free(earlier);
-        return;
+    } else {
+        ProtobufCMessage owned = earlier->progress->base;
+        *earlier->progress = transition->progress;
+        earlier->progress->base = owned;
     }
-    ProtobufCMessage owned = earlier->progress->base;
-    *earlier->progress = transition->progress;
-    earlier->progress->base = owned;
+    for (size_t i = 0; i < transition->source_count; i++)
+        raise_source(*state, transition->sources[i]);
 }

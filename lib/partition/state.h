@@ -2,15 +2,14 @@
  * Nothing here knows of groups or loops, so start-up replays the log with the same code. */
 #pragma once
 
+#include "partition/spaces.h"
 #include "partition/storage.h"
-
-static inline struct range state_range(const Pb__ReplicaState *state)
-{
-    return (struct range){from_field(state->start), from_field(state->end)};
-}
 
 /* NULL if `node` is no member. */
 const Pb__Member *membership_find(const Pb__Membership *membership, uint64_t node);
+
+/* NULL if nothing has been taken from that partition. */
+const Pb__Source *state_source(const Pb__ReplicaState *state, uint64_t partition);
 
 struct bytes state_key(struct arena *arena, uint64_t partition);
 void state_put(struct kv_batch *batch, const Pb__ReplicaState *state);
@@ -27,7 +26,10 @@ struct transition {
     Pb__Progress progress;
     const Pb__ReplicaState *state; /* NULL if nothing but the progress has changed */
     const Pb__ReplicaState *child; /* of a split */
+    Pb__Source **sources;          /* those that have come further */
+    size_t source_count;
     bool checks;
+    bool adds_to_lanes;
 };
 
 /* Adds the entry's effects, and the state after them, to `batch`. */

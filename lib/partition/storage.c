@@ -119,13 +119,13 @@ static int recover(struct recovery *recovery, struct error *error)
     return 0;
 }
 
-int storage_open(struct kv *kv, struct wal *wal, uint64_t snapshot_bytes_per_s,
+int storage_open(struct kv *kv, struct wal *wal, struct storage_limits limits,
                  struct storage **storage, struct error *error)
 {
     struct recovery recovery = {.storage = NEW(struct storage), .batch = kv_batch_create()};
     recovery.storage->kv = kv;
     recovery.storage->wal = wal;
-    recovery.storage->snapshot_bytes_per_s = snapshot_bytes_per_s;
+    recovery.storage->limits = limits;
     pthread_mutex_init(&recovery.storage->lock, NULL);
     int status = recover(&recovery, error);
     kv_batch_destroy(recovery.batch);

@@ -10,10 +10,16 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+struct storage_limits {
+    uint64_t snapshot_bytes_per_s;
+    uint64_t collection_bytes; /* of one with a local index */
+    uint64_t backlog_bytes;    /* that a partition holds for its indexes */
+};
+
 struct storage {
     struct kv *kv;
     struct wal *wal;
-    uint64_t snapshot_bytes_per_s;
+    struct storage_limits limits;
     _Atomic uint64_t snapshot_pace_us; /* no more of any snapshot is sent before this */
 
     /* What start-up found, for the workers to take over; each owns the states that it takes. */
@@ -28,7 +34,7 @@ struct storage {
 
 /* Applies what the log knows to be committed and the store has lost, so that every replica that the
  * log speaks of exists again, also the child of a split. Blocks; before any writer is created. */
-int storage_open(struct kv *kv, struct wal *wal, uint64_t snapshot_bytes_per_s,
+int storage_open(struct kv *kv, struct wal *wal, struct storage_limits limits,
                  struct storage **storage, struct error *error);
 
 /* A partition holds its range from before its first row is written until its last is gone. These

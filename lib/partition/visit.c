@@ -1,6 +1,15 @@
 /* Requests to a partition: their arrival, the checks that they share, and their answer. */
 #include "partition/internal.h"
 
+enum {
+    MAX_RECORDS = 10000
+};
+
+static bool is_sound(const Pb__Shipment *shipment)
+{
+    return shipment->source && shipment->n_rows && shipment->n_indexes == shipment->n_rows;
+}
+
 static void dispatch(struct visit *visit)
 {
     const Pb__PartitionRequest *request = visit->request;
@@ -8,7 +17,14 @@ static void dispatch(struct visit *visit)
     if (request->get || request->range) {
         read_start(visit);
     } else if (request->write && has_id) {
-        write_start(visit);
+        write_item_start(visit);
+    } else if (request->shipment && is_sound(request->shipment)) {
+        write_shipment_start(visit);
+    } else if (request->fill && visit->sender.node == rpc_self(visit->replicas->rpc)) {
+        write_fill_start(visit);
+    } else if (request->changes && request->changes->position &&
+               request->changes->limit <= MAX_RECORDS) {
+        read_changes_start(visit);
     } else if (request->resolves && has_id) {
         fate_start(visit);
     } else if (request->command) {

@@ -1,11 +1,10 @@
 #include "partition/walk.h"
 
-void walk_begin(struct walk *walk, struct kv *kv, struct range range,
+void walk_begin(struct walk *walk, struct kv *kv, struct spans spans,
                 bool (*visit)(struct walk *, struct bytes, struct bytes))
 {
     *walk = (struct walk){.visit = visit, .kv = kv, .view = kv_view_take(kv)};
-    buffer_add(&walk->next, range.start);
-    buffer_add(&walk->end, range.end);
+    walk->spans = arena_copy_spans(&walk->arena, &spans);
 }
 
 static bool visit_row(void *context, struct bytes key, struct bytes value)
@@ -13,25 +12,27 @@ static bool visit_row(void *context, struct bytes key, struct bytes value)
     struct walk *walk = context;
     if (walk->bytes >= walk->byte_limit) {
         buffer_set(&walk->next, key);
-        walk->ended = false;
         return false;
     }
     walk->bytes += key.size + value.size;
-    return walk->visit(walk, key, value);
+    walk->ended = !walk->visit(walk, key, value);
+    return !walk->ended;
 }
 
 static void step_work(struct job *job)
 {
     struct walk *walk = CONTAINER_OF(job, struct walk, job.job);
-    SCOPED_BUFFER(start);
-    buffer_add(&start, buffer_bytes(&walk->next));
     walk->bytes = 0;
-    walk->ended = true;
-    kv_scan(walk->kv, &(struct kv_scan){.view = walk->view,
-                                        .reach = KV_BULK,
-                                        .range = {buffer_bytes(&start), buffer_bytes(&walk->end)},
-                                        .visit = visit_row,
-                                        .context = walk});
+    do {
+        SCOPED_BUFFER(start);
+        start = walk->next;
+        walk->next = (struct buffer){0};
+        struct range range = walk->spans.ranges[walk->span];
+        if (start.size)
+            range.start = buffer_bytes(&start);
+        kv_scan(walk->kv, &(struct kv_scan){walk->view, KV_BULK, range, false, visit_row, walk});
+        walk->ended |= !walk->next.size && ++walk->span == walk->spans.count;
+    } while (!walk->ended && !walk->next.size);
 }
 
 void walk_step(struct walk *walk, size_t bytes, struct flow *flow)
@@ -45,6 +46,6 @@ void walk_end(struct walk *walk)
     if (walk->view)
         kv_view_release(walk->kv, walk->view);
     buffer_free(&walk->next);
-    buffer_free(&walk->end);
+    arena_free(&walk->arena);
     *walk = (struct walk){0};
 }

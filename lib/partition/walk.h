@@ -1,4 +1,4 @@
-/* Reads a range of any size as it was at one moment, off the loop, a bounded piece at a time. */
+/* Reads ranges of any size as it was at one moment, off the loop, a bounded piece at a time. */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,14 +12,17 @@ struct walk {
 
     struct kv *kv;
     struct kv_view *view;
-    struct buffer next, end;
-    size_t bytes; /* visited by the latest step */
+    struct arena arena;
+    struct spans spans;
+    size_t span;
+    struct buffer next; /* where to go on in that one; empty for its start */
+    size_t bytes;       /* visited by the latest step */
     size_t byte_limit;
     struct flow_job job;
 };
 
 /* Takes the view now. */
-void walk_begin(struct walk *walk, struct kv *kv, struct range range,
+void walk_begin(struct walk *walk, struct kv *kv, struct spans spans,
                 bool (*visit)(struct walk *, struct bytes, struct bytes));
 /* Holds `flow` while about `bytes` more are visited. */
 void walk_step(struct walk *walk, size_t bytes, struct flow *flow);

@@ -1,13 +1,13 @@
 /* The leader evaluates; the log carries effects.
  *
  * A write is evaluated against the store, overlaid with the writes that are not yet applied, so a
- * hot item takes many updates in one round. It is answered when its entry has been applied. A write
- * that changes nothing, such as a failed condition, rides in an entry all the same: that orders it
- * after the writes that it saw, and proves that we led when it was evaluated. */
-#include "partition/internal.h"
+ * hot item takes many updates in one round. A write that changes nothing, such as a failed
+ * condition, rides in an entry all the same: that orders it after the writes that it saw, and
+ * proves that we led when it was evaluated. */
+#include "partition/write.h"
 
 #include "item/item.h"
-#include "partition/evaluate.h"
+#include "partition/effects.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -17,29 +17,17 @@ enum {
     ENTRIES_IN_FLIGHT = 2,
     /* How far back a write may start the search for its fate. */
     MAX_INDEX_AGE = 1024,
+    ROW_OVERHEAD = 64,
 };
 
 #define ENTRY_BYTES MIB
 #define MAX_WRITE_BYTES (64 * MIB) /* for all of a worker's replicas */
 
-struct write {
-    struct visit *visit;
-    struct list_node node;
-    struct bytes key;
-    uint64_t hash;
-    size_t held_bytes;
-
-    /* While its item is read off the loop, later writes to that item queue here. */
-    bool loads;
-    struct list queue;
-    struct job job;
-    struct bytes stored;
-
-    struct write_outcome outcome;
-    int64_t count_change, bytes_change;
-    bool superseded; /* by a later write in the same entry */
-    uint64_t index;
-};
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name
+#define EACH_TOUCH(touch, write)                                                                   \
+    for (struct touch *touch = (write)->touches; touch < (write)->touches + (write)->touch_count;  \
+         touch++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void write_end(struct write *write, Pb__PartitionAnswer__Status status)
 {
@@ -66,42 +54,42 @@ void writes_fence(struct replica *replica, struct bytes id)
         map_put(&replica->writes.fences, load_big_endian(id.data, 8), (void *)sequence);
 }
 
-static bool is_beyond_split(const struct writes *writes, const struct write *write)
+static bool is_beyond_split(const struct writes *writes, struct bytes key)
 {
-    return writes->split_key.size && bytes_compare(write->key, writes->split_key) >= 0;
+    return writes->split_key.size && bytes_compare(key, writes->split_key) >= 0;
 }
 
-/* The replica if it may evaluate the write now; else NULL, and the write has ended. */
-static struct replica *admit(struct write *write)
+/* Whether the replica may evaluate the write now. One with an id may be taken in one term only. */
+static Pb__PartitionAnswer__Status admit(struct write *write)
 {
-    struct visit *visit = write->visit;
-    const Pb__PartitionRequest *request = visit->request;
-    struct replica *replica = visit_holder(visit, write->key, false);
-    if (!replica) {
-        write_end(write, visit->answer.status);
-        return NULL;
-    }
+    const Pb__PartitionRequest *request = write->visit->request;
+    const struct replica *replica = visit_holder(write->visit, write->keys.start, false);
+    if (!replica)
+        return write->visit->answer.status;
     const struct writes *writes = &replica->writes;
-    if (!request->term || request->term != writes->term ||
-        request->term != group_reign(replica->group) ||
-        request->index + MAX_INDEX_AGE < replica->state->progress->applied_index)
-        write_end(write, PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
-    else if (!group_takes_proposals(replica->group) || !group_has_quorum(replica->group) ||
-             is_fenced(writes, from_field(request->id)) || writes->drop_proposed ||
-             (writes->split_proposed && is_beyond_split(writes, write)))
-        write_end(write, PB__PARTITION_ANSWER__STATUS__LATER);
-    else if (request->write->kind != PB__WRITE__KIND__DELETE && !group_has_space(replica->group))
-        write_end(write, PB__PARTITION_ANSWER__STATUS__FULL);
-    else
-        return replica;
-    return NULL;
+    uint64_t applied_index = replica->state->progress->applied_index;
+    if (!replica_reign(replica) ||
+        (request->id.len &&
+         (request->term != writes->term || request->index + MAX_INDEX_AGE < applied_index)))
+        return PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
+    if (!group_takes_proposals(replica->group) || !group_has_quorum(replica->group) ||
+        (request->id.len && is_fenced(writes, from_field(request->id))) ||
+        applied_index < writes->held_until ||
+        !range_holds(state_range(replica->state), write->keys.end) ||
+        (writes->split_proposed && is_beyond_split(writes, write->keys.end)))
+        return PB__PARTITION_ANSWER__STATUS__LATER;
+    return write->grows && !group_has_space(replica->group) ? PB__PARTITION_ANSWER__STATUS__FULL
+                                                            : PB__PARTITION_ANSWER__STATUS__DONE;
 }
 
 static void count_for_split(struct writes *writes, const struct write *write)
 {
-    if (is_beyond_split(writes, write)) {
-        writes->split_count_change += write->count_change;
-        writes->split_bytes_change += write->bytes_change;
+    EACH_TOUCH(touch, write)
+    {
+        if (is_beyond_split(writes, touch->key)) {
+            writes->split_count_change += touch->count_change;
+            writes->split_bytes_change += touch->bytes_change;
+        }
     }
 }
 
@@ -117,36 +105,47 @@ void writes_watch_split(struct replica *replica, struct bytes key)
         count_for_split(writes, write);
 }
 
-static struct bytes pack_entry(struct arena *arena, const struct list *open)
+/* Packed messages that follow one another are one message, with their repeated fields joined. */
+static void pack_entry(const struct list *open, struct buffer *packed)
 {
+    SCOPED_ARENA(arena);
+    size_t touches = 0;
+    LIST_EACH (write, open, struct write, node)
+        touches += write->touch_count;
     Pb__Entry entry = PB__ENTRY__INIT;
     Pb__Outcomes outcomes = PB__OUTCOMES__INIT;
-    entry.rows = arena_take(arena, open->count * sizeof(Pb__Row *));
-    outcomes.outcomes = arena_take(arena, open->count * sizeof(Pb__Outcome *));
+    entry.rows = arena_take(&arena, touches * sizeof(Pb__Row *));
+    outcomes.outcomes = arena_take(&arena, open->count * sizeof(Pb__Outcome *));
     LIST_EACH (write, open, struct write, node) {
-        Pb__Outcome *outcome = outcomes.outcomes[outcomes.n_outcomes++] =
-            message_new(arena, &pb__outcome__descriptor);
-        outcome->id = write->visit->request->id;
-        outcome->result = &write->outcome.result;
-        entry.count_change += write->count_change;
-        entry.bytes_change += write->bytes_change;
-        if (write->outcome.changes && !write->superseded) {
-            Pb__Row *row = entry.rows[entry.n_rows++] = message_new(arena, &pb__row__descriptor);
-            row->key = to_field(write->key);
-            row->value = to_field(write->outcome.item);
+        if (write->visit->request->id.len) {
+            Pb__Outcome *outcome = outcomes.outcomes[outcomes.n_outcomes++] =
+                message_new(&arena, &pb__outcome__descriptor);
+            outcome->id = write->visit->request->id;
+            outcome->result = write->visit->answer.write;
+        }
+        EACH_TOUCH(touch, write)
+        {
+            entry.count_change += touch->count_change;
+            entry.bytes_change += touch->bytes_change;
+            if (touch->changes && !touch->superseded)
+                entry.rows[entry.n_rows++] = row_create(&arena, touch->key, touch->value);
         }
     }
-    entry.outcomes = to_field(message_pack(arena, &outcomes));
-    return message_pack(arena, &entry);
+    entry.outcomes = to_field(message_pack(&arena, &outcomes));
+    message_append(packed, &entry);
+    LIST_EACH (write, open, struct write, node)
+        buffer_add(packed, write->rest_of_entry);
 }
 
 void writes_seal(struct replica *replica)
 {
     struct writes *writes = &replica->writes;
-    if (!writes->open.count || writes->term != group_reign(replica->group))
+    if (!writes->open.count || !replica_reign(replica))
         return;
-    SCOPED_ARENA(arena);
-    uint64_t index = group_propose(replica->group, pack_entry(&arena, &writes->open));
+    SCOPED_BUFFER(packed);
+    buffer_reserve(&packed, writes->open_bytes);
+    pack_entry(&writes->open, &packed);
+    uint64_t index = group_propose(replica->group, buffer_bytes(&packed));
     INVARIANT(index != 0); /* a hand-over seals first, and admits nothing afterwards */
     for (struct write *write; (write = LIST_POP(&writes->open, struct write, node));) {
         write->index = index;
@@ -163,120 +162,182 @@ static void seal_if_due(struct task *task)
         writes_seal(replica);
 }
 
-static void evaluate(struct replica *replica, struct write *write, struct bytes stored)
+void touch_change(struct touch *touch, struct bytes value)
+{
+    if (touch->key.data[0] == SPACE_ITEMS) {
+        touch->count_change = (value.size > 0) - (touch->value.size > 0);
+        touch->bytes_change = (int64_t)item_size(value) - (int64_t)item_size(touch->value);
+    }
+    touch->value = value;
+    touch->changes = true;
+}
+
+void write_add(struct write *write, const Pb__Entry *entry)
+{
+    write->rest_of_entry = message_pack(&write->visit->arena, entry);
+}
+
+static void add_to_entry(struct replica *replica, struct write *write)
 {
     struct writes *writes = &replica->writes;
-    struct write_outcome *outcome = &write->outcome;
-    evaluate_write(&write->visit->arena, replica->state->schema, write->visit->request->write,
-                   stored, outcome);
-    /* The item that it saw belongs to an earlier write, which is answered and freed first. */
-    outcome->result.item =
-        to_field(arena_copy(&write->visit->arena, from_field(outcome->result.item)));
-    if (outcome->changes) {
-        write->count_change = (outcome->item.size > 0) - (stored.size > 0);
-        write->bytes_change = (int64_t)item_size(outcome->item) - (int64_t)item_size(stored);
-        count_for_split(writes, write);
-        struct write *earlier = map_get(&writes->latest, write->hash);
-        if (earlier && !earlier->index)
+    const Pb__WriteResult *result = write->visit->answer.write;
+    writes->open_bytes +=
+        ROW_OVERHEAD + write->rest_of_entry.size + (result ? result->item.len : 0);
+    EACH_TOUCH(touch, write)
+    {
+        if (!touch->changes)
+            continue;
+        struct touch *earlier = map_get(&writes->latest, touch->hash);
+        if (earlier && !earlier->write->index)
             earlier->superseded = true;
-        map_put(&writes->latest, write->hash, write);
+        map_put(&writes->latest, touch->hash, touch);
+        writes->open_bytes += ROW_OVERHEAD + touch->key.size + touch->value.size;
     }
-    load_count(replica, &replica->write_units, outcome->result.write_units, write->key);
+    count_for_split(writes, write);
     hold_bytes(write);
     list_push(&writes->open, &write->node);
-    writes->open_bytes += write->key.size + outcome->item.size + outcome->result.item.len + 64;
     if (writes->open_bytes >= ENTRY_BYTES)
         writes_seal(replica);
     else
         loop_defer(replica->replicas->loop, LOOP_BATCH, &writes->seal, seal_if_due);
 }
 
-static void process(struct write *write);
+/* Gives up the rows that the write has read off the loop, and moves those who waited to `ready`. */
+static void unlock_rows(struct replica *replica, struct write *write, struct list *ready)
+{
+    EACH_TOUCH(touch, write)
+    {
+        if (touch->loads)
+            map_remove(&replica->writes.latest, touch->hash);
+        touch->loads = false;
+    }
+    list_move_all(ready, &write->queue);
+}
+
+enum gathered {
+    GATHERED_ALL,
+    GATHERED_SOME,      /* the rest is on disk, and now locked */
+    GATHERED_WAIT,      /* for the write in `*holder` */
+    GATHERED_COLLISION, /* two keys with one secret hash */
+};
+
+static enum gathered gather_rows(struct replica *replica, struct write *write,
+                                 struct write **holder)
+{
+    struct map *latest = &replica->writes.latest;
+    enum gathered gathered = GATHERED_ALL;
+    EACH_TOUCH(touch, write)
+    {
+        const struct touch *earlier = map_get(latest, touch->hash);
+        if (earlier == touch)
+            continue;
+        if (earlier && !bytes_equal(earlier->key, touch->key))
+            return GATHERED_COLLISION;
+        if (earlier && earlier->loads) {
+            *holder = earlier->write;
+            return GATHERED_WAIT;
+        }
+        touch->value = earlier ? earlier->value : NO_BYTES;
+        if (!earlier && kv_get(replica->replicas->storage->kv, NULL, KV_MEMORY, touch->key,
+                               &write->visit->arena, &touch->value) == KV_WOULD_BLOCK) {
+            touch->loads = true;
+            map_put(latest, touch->hash, touch);
+            gathered = GATHERED_SOME;
+        }
+    }
+    return gathered;
+}
 
 static void load_work(struct job *job)
 {
     struct write *write = CONTAINER_OF(job, struct write, job);
     struct visit *visit = write->visit;
-    if (kv_get(visit->replicas->storage->kv, NULL, KV_DISK, write->key, &visit->arena,
-               &write->stored) != KV_OK)
-        write->stored = NO_BYTES;
+    EACH_TOUCH(touch, write)
+    if (touch->loads && !touch->value.size)
+        kv_get(visit->replicas->storage->kv, NULL, KV_DISK, touch->key, &visit->arena,
+               &touch->value);
+}
+
+static void load_done(struct job *job);
+
+/* Takes the write as far as it can go now. A write that waits holds no rows, so none waits in a
+ * circle. */
+static void advance(struct write *write, struct list *ready)
+{
+    struct replica *replica = visit_replica(write->visit);
+    Pb__PartitionAnswer__Status status = admit(write);
+    struct write *holder = NULL;
+    enum gathered gathered = status ? GATHERED_ALL : gather_rows(replica, write, &holder);
+    if (gathered == GATHERED_SOME) {
+        list_push(&replica->writes.loading, &write->node);
+        loop_offload(replica->replicas->loop, LANE_READ, &write->job, load_work, load_done);
+        return;
+    }
+    if (replica)
+        unlock_rows(replica, write, ready);
+    if (holder) {
+        list_push(&holder->queue, &write->node);
+        return;
+    }
+    if (!status)
+        status = gathered == GATHERED_ALL ? write->evaluate(replica, write)
+                                          : PB__PARTITION_ANSWER__STATUS__LATER;
+    if (status)
+        write_end(write, status);
+    else
+        add_to_entry(replica, write);
+}
+
+static void advance_all(struct write *first)
+{
+    struct list ready = {0};
+    for (struct write *write = first; write; write = LIST_POP(&ready, struct write, node))
+        advance(write, &ready);
 }
 
 static void load_done(struct job *job)
 {
     struct write *write = CONTAINER_OF(job, struct write, job);
-    if (!write->loads) { /* the reign ended meanwhile */
-        write_end(write, PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
-        return;
-    }
-    struct list queue = {0};
-    list_move_all(&queue, &write->queue);
-    write->loads = false;
     list_remove(&write->node);
-    map_remove(&visit_replica(write->visit)->writes.latest, write->hash);
-    struct replica *replica = admit(write);
-    if (replica)
-        evaluate(replica, write, write->stored);
-    for (struct write *queued; (queued = LIST_POP(&queue, struct write, node));)
-        process(queued);
+    if (write->orphaned)
+        write_end(write, PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
+    else
+        advance_all(write);
 }
 
-static void process(struct write *write)
+void write_submit(struct write *write)
 {
-    struct replica *replica = admit(write);
-    if (!replica)
-        return;
-    struct writes *writes = &replica->writes;
-    struct write *latest = map_get(&writes->latest, write->hash);
-    if (latest && !bytes_equal(latest->key, write->key)) {
-        write_end(write, PB__PARTITION_ANSWER__STATUS__LATER); /* two keys with one secret hash */
-    } else if (latest && latest->loads) {
-        list_push(&latest->queue, &write->node);
-    } else if (latest) {
-        evaluate(replica, write, latest->outcome.item);
-    } else {
-        struct bytes stored = NO_BYTES;
-        if (kv_get(replica->replicas->storage->kv, NULL, KV_MEMORY, write->key,
-                   &write->visit->arena, &stored) != KV_WOULD_BLOCK) {
-            evaluate(replica, write, stored);
-            return;
-        }
-        write->loads = true;
-        map_put(&writes->latest, write->hash, write);
-        list_push(&writes->loading, &write->node);
-        loop_offload(replica->replicas->loop, LANE_READ, &write->job, load_work, load_done);
-    }
-}
-
-void write_start(struct visit *visit)
-{
-    struct replicas *replicas = visit->replicas;
+    struct replicas *replicas = write->visit->replicas;
     if (replicas->write_bytes > MAX_WRITE_BYTES || consensus_is_backlogged(replicas->consensus)) {
         /* If it is only this node's disk, another replica is about to lead. */
-        visit_end(visit, rpc_is_up(replicas->rpc, rpc_self(replicas->rpc))
-                             ? PB__PARTITION_ANSWER__STATUS__OVERLOADED
-                             : PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
+        visit_end(write->visit, rpc_is_up(replicas->rpc, rpc_self(replicas->rpc))
+                                    ? PB__PARTITION_ANSWER__STATUS__OVERLOADED
+                                    : PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
         return;
     }
-    struct write *write = ARENA_NEW(&visit->arena, struct write);
-    write->visit = visit;
-    write->key = from_field(visit->request->write->key);
-    write->hash = XXH3_64bits_withSeed(write->key.data, write->key.size, replicas->hash_seed);
+    EACH_TOUCH(touch, write)
+    {
+        touch->write = write;
+        touch->hash = XXH3_64bits_withSeed(touch->key.data, touch->key.size, replicas->hash_seed);
+    }
     hold_bytes(write);
-    process(write);
+    advance_all(write);
 }
 
 void replica_propose(struct replica *replica, const Pb__Entry *entry, struct proposal *proposal,
                      struct flow *flow)
 {
     *proposal = (struct proposal){.flow = flow};
-    if (!replica->writes.term || replica->writes.term != group_reign(replica->group))
+    if (!replica_reign(replica))
         return;
     writes_seal(replica);
     SCOPED_ARENA(arena);
     proposal->index = group_propose(replica->group, message_pack(&arena, entry));
     if (!proposal->index)
         return;
+    /* Writes are evaluated against the applied state, so none may follow a change of it unseen. */
+    if (entry->drop || entry->schema)
+        replica->writes.held_until = proposal->index;
     flow_hold(flow);
     list_push(&replica->writes.proposals, &proposal->node);
 }
@@ -289,9 +350,11 @@ void writes_applied(struct replica *replica)
         if (write->index > applied_index)
             break;
         list_remove(&write->node);
-        if (map_get(&writes->latest, write->hash) == write)
-            map_remove(&writes->latest, write->hash);
-        write->visit->answer.write = &write->outcome.result;
+        EACH_TOUCH(touch, write)
+        if (touch->changes && map_get(&writes->latest, touch->hash) == touch)
+            map_remove(&writes->latest, touch->hash);
+        if (write->applied)
+            write->applied(replica, write);
         write_end(write, PB__PARTITION_ANSWER__STATUS__DONE);
     }
     LIST_EACH (proposal, &writes->proposals, struct proposal, node) {
@@ -307,8 +370,10 @@ void writes_applied(struct replica *replica)
 
 static void end_all(struct list *list, Pb__PartitionAnswer__Status status)
 {
-    for (struct write *write; (write = LIST_POP(list, struct write, node));)
+    for (struct write *write; (write = LIST_POP(list, struct write, node));) {
+        write->visit->answer.write = NULL;
         write_end(write, status);
+    }
 }
 
 void writes_restart(struct replica *replica, uint64_t term)
@@ -318,12 +383,13 @@ void writes_restart(struct replica *replica, uint64_t term)
     end_all(&writes->open, PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
     for (struct write *write; (write = LIST_POP(&writes->loading, struct write, node));) {
         end_all(&write->queue, PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
-        write->loads = false;
+        write->orphaned = true;
     }
     for (struct proposal *waiting; (waiting = LIST_POP(&writes->proposals, struct proposal, node));)
         flow_release(waiting->flow);
     task_cancel(&writes->seal);
     map_free(&writes->latest);
     map_free(&writes->fences);
+    map_free(&writes->sources);
     *writes = (struct writes){.term = term};
 }

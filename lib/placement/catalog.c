@@ -54,7 +54,7 @@ const Pb__Table *table_hold(struct table *table, struct arena *arena)
 size_t catalog_place_after(const struct catalog *catalog, const char *name)
 {
     size_t low = 0;
-    for (size_t high = catalog->tables.count; low < high;) {
+    for (size_t high = catalog->sorted_count; low < high;) {
         size_t middle = (low + high) / 2;
         if (strcmp(catalog->sorted[middle]->definition->name, name) <= 0)
             low = middle + 1;
@@ -82,18 +82,21 @@ static void apply_table(struct catalog *catalog, uint64_t id, Pb__Table *definit
 {
     struct table *table = map_get(&catalog->tables, id);
     catalog->bytes += row_size(definition) - row_size(table ? table->definition : NULL);
-    if (table) {
-        splice(catalog->sorted, catalog->tables.count,
-               catalog_place_after(catalog, table->definition->name) - 1, NULL);
-        table_release(map_remove(&catalog->tables, id));
+    if (table && !table->definition->owner) {
+        size_t place = catalog_place_after(catalog, table->definition->name) - 1;
+        splice(catalog->sorted, catalog->sorted_count--, place, NULL);
     }
+    if (table)
+        table_release(map_remove(&catalog->tables, id));
     if (!definition)
         return;
     table = NEW(struct table);
     *table = (struct table){definition, 1};
-    catalog->sorted = splice(catalog->sorted, catalog->tables.count,
-                             catalog_place_after(catalog, definition->name), table);
     map_put(&catalog->tables, id, table);
+    if (!definition->owner) {
+        size_t place = catalog_place_after(catalog, definition->name);
+        catalog->sorted = splice(catalog->sorted, catalog->sorted_count++, place, table);
+    }
 }
 
 /* How many partitions start before `key`, or also at it. */
@@ -135,10 +138,18 @@ static void lay_out(struct catalog *catalog, struct partition *partition, bool p
     }
 }
 
+void partition_forget_usage(struct partition *partition)
+{
+    for (size_t i = 0; partition->usage && i < MAX_MEMBERS; i++)
+        message_free(partition->usage[i].with_feeds);
+    memory_free(partition->usage);
+    partition->usage = NULL;
+}
+
 static void partition_free(struct partition *partition)
 {
     message_free(partition->record);
-    memory_free(partition->usage);
+    partition_forget_usage(partition);
     memory_free(partition);
 }
 
@@ -172,6 +183,7 @@ static void apply_head(struct catalog *catalog, Pb__CatalogHead *head)
     catalog->next_table = head->next_table;
     catalog->next_partition = head->next_partition;
     catalog->last_deletion = head->last_deletion;
+    catalog->last_ms = head->last_ms;
     message_free(head);
 }
 
@@ -287,6 +299,7 @@ void rows_put_head(struct rows *rows, const struct catalog *catalog)
     head.next_table = catalog->next_table;
     head.next_partition = catalog->next_partition;
     head.last_deletion = catalog->last_deletion;
+    head.last_ms = catalog->last_ms;
     rows_put(rows, ROW_HEAD, 0, &head);
 }
 

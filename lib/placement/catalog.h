@@ -39,6 +39,8 @@ struct usage {
     uint64_t item_count, item_bytes;
     uint64_t read_units, write_units;
     uint64_t sent_bytes;
+    uint64_t filled_version, backlog_bytes;
+    Pb__ReplicaReport *with_feeds; /* the whole report, owned, if it has any */
 };
 
 struct partition {
@@ -63,14 +65,17 @@ struct layout {
 /* A zeroed struct is an empty catalog, of version 0. */
 struct catalog {
     uint64_t version;
-    uint64_t next_table, next_partition, last_deletion;
+    uint64_t next_table, next_partition, last_deletion, last_ms;
     size_t bytes;          /* of its tables and partitions as rows */
     struct map tables;     /* by id */
-    struct table **sorted; /* by name */
+    struct table **sorted; /* by name; not the hidden ones */
+    size_t sorted_count;
     struct map partitions; /* by id */
     struct map layouts;    /* by table */
     struct map nodes;      /* of Pb__NodeRecord */
 };
+
+void partition_forget_usage(struct partition *partition);
 
 /* Puts the row, or deletes it if the value is empty. Returns the partition that it is about, or
  * UINT64_MAX. */

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "item/key.h"
+#include "placement/definitions.h"
 
 #include <inttypes.h>
 
@@ -40,18 +41,26 @@ static bool is_doomed(const struct reign *reign, const Pb__PartitionRecord *reco
     return table && table->state == PB__TABLE__STATE__DELETING;
 }
 
+/* The table's schema, if the partition's log does not have it yet. */
+static Pb__Schema *schema_due(const struct reign *reign, const Pb__PartitionRecord *record)
+{
+    const Pb__Table *table = catalog_table(&reign->catalog, record->table);
+    return table && table->schema->version > record->schema_version ? table->schema : NULL;
+}
+
 static bool has_work(const struct reign *reign, const struct partition *partition)
 {
     const Pb__PartitionRecord *record = partition->record;
-    return !record->unborn && (record->split || (is_doomed(reign, record) ? !partition->dropped
-                                                                          : record->goal != NULL));
+    return !record->unborn && (record->split || (is_doomed(reign, record)
+                                                     ? !partition->dropped
+                                                     : record->goal || schema_due(reign, record)));
 }
 
 bool partition_is_free(const struct reign *reign, const struct partition *partition)
 {
     const Pb__PartitionRecord *record = partition->record;
     return !record->unborn && !record->split && !record->goal && !is_doomed(reign, record) &&
-           !map_get(&reign->chores, record->id);
+           !schema_due(reign, record) && !map_get(&reign->chores, record->id);
 }
 
 /* NULL if there is nothing to do. */
@@ -69,7 +78,12 @@ static Pb__Command *next_command(struct chore *chore, const struct partition *pa
     } else if (record->split) {
         command.kind = PB__COMMAND__KIND__SPLIT;
         command.split = record->split;
-    } else if (!is_doomed(chore->reign, record)) {
+    } else if (is_doomed(chore->reign, record)) {
+        command.kind = PB__COMMAND__KIND__DROP;
+    } else if (schema_due(chore->reign, record)) {
+        command.kind = PB__COMMAND__KIND__SET_SCHEMA;
+        command.schema = schema_due(chore->reign, record);
+    } else {
         command.kind = PB__COMMAND__KIND__RECONFIGURE;
         command.goal = record->goal;
     }
@@ -89,6 +103,7 @@ static void record_split(struct reign *reign, const Pb__PartitionRecord *record,
     /* Workers own partitions by id, and ids an odd number apart never share one of 2, 4, 8... */
     split.child = head->next_partition + (head->next_partition % 2 == record->id % 2);
     head->next_partition = split.child + 1;
+    split.shard_ms = definitions_next_ms(head, host_wall_ms(loop_host(rpc_loop(reign->rpc))));
     Pb__PartitionRecord parent = *record;
     parent.obstacle = PB__OBSTACLE__OBSTACLE_NONE;
     parent.obstacle_key = to_field(NO_BYTES);
@@ -98,6 +113,7 @@ static void record_split(struct reign *reign, const Pb__PartitionRecord *record,
     child.id = split.child;
     child.start = split.key;
     child.unborn = true;
+    child.n_shards = 0;
     child.pristine = child.pinned = false;
     struct census census = reign_census(reign, rows->arena);
     const struct resident *leader = census_pick_leader(&census, record->members, record->leader);
@@ -139,6 +155,37 @@ static void conclude_search(struct amendment *amendment, struct reign *reign, st
     rows_put_partition(rows, &record);
 }
 
+static void turn_shard(const struct reign *reign, struct rows *rows, Pb__PartitionRecord *record,
+                       Pb__Shard *opened)
+{
+    definitions_turn_shard(rows->arena, record, host_wall_ms(loop_host(rpc_loop(reign->rpc))),
+                           reign->options->stream_retention_s * 1000, opened);
+}
+
+static void conclude_schema(struct amendment *amendment, struct reign *reign, struct catalog *head,
+                            struct rows *rows)
+{
+    (void)head;
+    const struct chore *chore = chore_of(amendment);
+    const struct partition *partition = partition_of(chore);
+    const Pb__Schema *schema = chore->command->schema;
+    Pb__PartitionRecord record = *partition->record;
+    const Pb__Shard *open = record_open_shard(&record);
+    if ((open ? open->stream_ms : 0) != (schema->stream ? schema->stream->created_ms : 0))
+        turn_shard(reign, rows, &record, shard_first(rows->arena, schema->stream));
+    record.schema_version = schema->version;
+    rows_put_partition(rows, &record);
+    const struct layout *layout = map_get(&reign->catalog.layouts, record.table);
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->partitions[i] != partition && schema_due(reign, layout->partitions[i]->record))
+            return;
+    Pb__Table table = *catalog_table(&reign->catalog, record.table);
+    if (table.state == PB__TABLE__STATE__UPDATING) {
+        table.state = PB__TABLE__STATE__ACTIVE;
+        rows_put_table(rows, &table);
+    }
+}
+
 static void conclude_split(struct amendment *amendment, struct reign *reign, struct catalog *head,
                            struct rows *rows)
 {
@@ -147,6 +194,16 @@ static void conclude_split(struct amendment *amendment, struct reign *reign, str
     Pb__PartitionRecord parent = *partition->record;
     const struct partition *unborn = map_get(&reign->catalog.partitions, parent.split->child);
     Pb__PartitionRecord child = *unborn->record;
+    const Pb__Shard *closing = record_open_shard(&parent);
+    if (closing) {
+        Pb__Shard *shard = message_new(rows->arena, &pb__shard__descriptor);
+        shard->created_ms = parent.split->shard_ms;
+        shard->stream_ms = closing->stream_ms;
+        shard->parent_partition = parent.id;
+        shard->parent_ms = closing->created_ms;
+        turn_shard(reign, rows, &parent, shard);
+        turn_shard(reign, rows, &child, shard);
+    }
     parent.end = parent.split->key;
     parent.split = NULL;
     parent.pristine = child.unborn = false;
@@ -249,6 +306,7 @@ static int chore_check(struct flow *flow)
     if (kind != PB__COMMAND__KIND__DROP || all_dropped(chore->reign, partition->record->table))
         reign_amend(chore->reign, &chore->amendment,
                     kind == PB__COMMAND__KIND__DROP          ? conclude_deletion
+                    : kind == PB__COMMAND__KIND__SET_SCHEMA  ? conclude_schema
                     : kind == PB__COMMAND__KIND__SPLIT       ? conclude_split
                     : kind == PB__COMMAND__KIND__RECONFIGURE ? conclude_move
                                                              : conclude_search,

@@ -206,7 +206,7 @@ void coordinator_reign_changed(void *owner, uint64_t partition)
     reign->rpc = placement->rpc;
     reign->options = placement->options;
     reign->began_ms = placement->loop->now_ms;
-    walk_begin(&reign->walk, replicas_kv(placement->replicas), state_range(replica_state(replica)),
-               load_row);
+    walk_begin(&reign->walk, replicas_kv(placement->replicas),
+               spans_of(state_range(replica_state(replica))), load_row);
     flow_start(&reign->clerk, placement->loop, clerk_steps, clerk_done);
 }

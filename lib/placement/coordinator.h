@@ -11,6 +11,7 @@
 enum {
     HISTORY_LENGTH = 64, /* a worker that is further behind gets the whole catalog */
     MAX_TABLES = 10000,
+    MAX_NEW_PARTITIONS = 40000, /* in one change, which is one entry */
 };
 
 /* It travels in one message. This is room for about 200,000 partitions with short keys. */
@@ -103,6 +104,8 @@ void petitions_wake_watchers(struct reign *reign);
 void tables_list(struct petition *petition);
 void tables_describe(struct petition *petition);
 decision tables_create;
+decision tables_update;
+bool tables_is_updated(struct petition *petition);
 decision tables_delete;
 bool tables_is_deleted(struct petition *petition);
 

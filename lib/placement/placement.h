@@ -18,6 +18,7 @@ struct placement_options {
     uint64_t split_after_s;
     uint64_t repair_after_s;
     uint64_t check_every_s;
+    uint64_t stream_retention_s;
 };
 
 /* The options must outlive it. */

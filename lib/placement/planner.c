@@ -194,6 +194,39 @@ static void retire_replaced(struct plan *plan)
     }
 }
 
+/* The schema version as of which all of the table's indexes are filled. */
+static uint64_t filled_version(const struct reign *reign, uint64_t table)
+{
+    const struct layout *layout = map_get(&reign->catalog.layouts, table);
+    uint64_t version = UINT64_MAX;
+    for (size_t i = 0; i < layout->count; i++) {
+        const struct partition *partition = layout->partitions[i];
+        /* A parent that has split speaks only of its own half. */
+        uint64_t own =
+            partition->record->split ? 0 : survey_summary(partition, reign->rpc).filled_version;
+        version = MIN(version, own);
+    }
+    return version;
+}
+
+static void finish_backfills(struct plan *plan)
+{
+    const struct catalog *catalog = &plan->reign->catalog;
+    for (size_t i = 0; i < catalog->sorted_count; i++) {
+        const Pb__Table *table = catalog->sorted[i]->definition;
+        Pb__Table *changed = NULL;
+        for (size_t j = 0; j < table->schema->n_indexes; j++) {
+            uint64_t since = table->schema->indexes[j]->filling_since;
+            if (!since || filled_version(plan->reign, table->id) < since)
+                continue;
+            changed = changed ? changed : message_copy(plan->rows->arena, table);
+            changed->schema->indexes[j]->filling_since = 0;
+        }
+        if (changed)
+            rows_put_table(plan->rows, changed);
+    }
+}
+
 static void make_plan(struct amendment *amendment, struct reign *reign, struct catalog *head,
                       struct rows *rows)
 {
@@ -201,6 +234,7 @@ static void make_plan(struct amendment *amendment, struct reign *reign, struct c
     (void)head;
     struct plan plan = {reign, rows, reign_census(reign, rows->arena), NULL, 0};
     retire_replaced(&plan);
+    finish_backfills(&plan);
     gather_candidates(&plan);
     if (!plan_repairs(&plan) && is_settled(&plan))
         plan_balance(&plan);

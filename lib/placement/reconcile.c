@@ -61,9 +61,11 @@ void reconcile_partition(struct placement *placement, uint64_t id)
     if (!partition)
         return;
     const Pb__PartitionRecord *record = partition->record;
+    const Pb__Table *table = catalog_table(catalog, record->table);
     if (!replica && record->pristine && membership_find(record->members, rpc_self(placement->rpc)))
         replica = replicas_found(placement->replicas, id, record_range(record),
-                                 catalog_table(catalog, record->table)->schema, record->members);
+                                 table->first_schema ? table->first_schema : table->schema,
+                                 record->members);
     if (replica && !record->goal)
         follow_preference(placement, replica, record->leader);
 }

@@ -62,6 +62,7 @@ static void file_report(struct partition *partition, uint64_t node, const Pb__Re
     for (size_t i = 0; !slot; i++)
         if (!record_has_node(partition->record, partition->usage[i].node))
             slot = &partition->usage[i];
+    message_free(slot->with_feeds);
     *slot = (struct usage){node,
                            report->leads,
                            report->term,
@@ -70,7 +71,10 @@ static void file_report(struct partition *partition, uint64_t node, const Pb__Re
                            report->progress->item_bytes,
                            report->read_units,
                            report->write_units,
-                           report->sent_bytes};
+                           report->sent_bytes,
+                           report->filled_version,
+                           report->progress->backlog_bytes,
+                           report->n_feeds ? message_copy_owned(report) : NULL};
 }
 
 bool survey_absorb(struct survey *survey, struct catalog *catalog)
@@ -103,10 +107,8 @@ bool survey_absorb(struct survey *survey, struct catalog *catalog)
 
 void survey_forget(struct catalog *catalog)
 {
-    MAP_EACH (partition, &catalog->partitions, struct partition) {
-        memory_free(partition->usage);
-        partition->usage = NULL;
-    }
+    MAP_EACH (partition, &catalog->partitions, struct partition)
+        partition_forget_usage(partition);
 }
 
 void survey_free(struct survey *survey)
@@ -129,6 +131,8 @@ struct summary survey_summary(const struct partition *partition, const struct rp
             summary.applied_index = usage->applied_index;
             summary.item_count = usage->item_count;
             summary.item_bytes = usage->item_bytes;
+            summary.filled_version = usage->filled_version;
+            summary.backlog_bytes = usage->backlog_bytes;
         }
         if (!rpc_is_reachable(rpc, usage->node))
             continue;

@@ -29,6 +29,7 @@ struct summary {
     uint64_t read_units, write_units;
     uint64_t busiest; /* the node that serves the most */
     uint64_t applied_index;
+    uint64_t filled_version, backlog_bytes;
     uint64_t sent_bytes; /* of the items in a snapshot that is under way */
 };
 

@@ -1,29 +1,45 @@
 /* The coordinator's part in the table calls. */
 #include "placement/coordinator.h"
 
-#include "item/key.h"
+#include "placement/definitions.h"
 
 void tables_list(struct petition *petition)
 {
     const struct catalog *catalog = &petition->reign->catalog;
     Pb__CoordinatorAnswer *answer = &petition->answer;
     size_t place = catalog_place_after(catalog, petition->request->name);
-    answer->n_names = MIN(catalog->tables.count - place, petition->request->limit);
-    answer->more = place + answer->n_names < catalog->tables.count;
+    answer->n_names = MIN(catalog->sorted_count - place, petition->request->limit);
+    answer->more = place + answer->n_names < catalog->sorted_count;
     answer->names = ARENA_ARRAY(&petition->arena, char *, answer->n_names);
     for (size_t i = 0; i < answer->n_names; i++)
         answer->names[i] = catalog->sorted[place + i]->definition->name;
 }
 
-static void describe(struct petition *petition, const Pb__Table *table)
+static Pb__IndexSize size_of(const struct reign *reign, uint64_t table)
 {
-    const struct reign *reign = petition->reign;
-    petition->answer.table = message_copy(&petition->arena, table);
-    const struct layout *layout = map_get(&reign->catalog.layouts, table->id);
+    Pb__IndexSize size = PB__INDEX_SIZE__INIT;
+    size.table = table;
+    const struct layout *layout = map_get(&reign->catalog.layouts, table);
     for (size_t i = 0; layout && i < layout->count; i++) {
         struct summary summary = survey_summary(layout->partitions[i], reign->rpc);
-        petition->answer.item_count += summary.item_count;
-        petition->answer.item_bytes += summary.item_bytes;
+        size.item_count += summary.item_count;
+        size.item_bytes += summary.item_bytes;
+    }
+    return size;
+}
+
+static void describe(struct petition *petition, const Pb__Table *table)
+{
+    Pb__CoordinatorAnswer *answer = &petition->answer;
+    Pb__IndexSize size = size_of(petition->reign, table->id);
+    answer->table = message_copy(&petition->arena, table);
+    answer->item_count = size.item_count;
+    answer->item_bytes = size.item_bytes;
+    answer->index_sizes = ARENA_ARRAY(&petition->arena, Pb__IndexSize *, table->schema->n_indexes);
+    for (size_t i = 0; i < table->schema->n_indexes; i++) {
+        size = size_of(petition->reign, table->schema->indexes[i]->table);
+        if (table->schema->indexes[i]->global)
+            answer->index_sizes[answer->n_index_sizes++] = message_copy(&petition->arena, &size);
     }
 }
 
@@ -37,40 +53,34 @@ void tables_describe(struct petition *petition)
         petition_fail(petition, ERROR_RESOURCE_NOT_FOUND, "Requested resource not found");
 }
 
-/* A zone with no node in service still gets its replica, on a node that may yet come back. */
-static struct resident *home_in(const struct census *census, size_t zone)
+/* Adds the rows, unless there is no room for what they might add. */
+static void define(struct petition *petition, struct catalog *head, struct rows *rows,
+                   const Pb__Table *earlier)
 {
-    struct resident *home = census_pick(census, zone);
-    for (size_t i = 0; !home && i < census->count; i++)
-        if (census->residents[i].zone == zone && census->residents[i].replicas)
-            home = &census->residents[i];
-    return home;
-}
-
-static void add_partition(struct rows *rows, struct census *census, Pb__PartitionRecord record)
-{
-    Pb__Member members[ZONE_COUNT];
-    Pb__Member *pointers[ZONE_COUNT];
-    Pb__Membership membership = PB__MEMBERSHIP__INIT;
-    membership.members = pointers;
-    membership.n_members = ZONE_COUNT;
-    for (size_t zone = 0; zone < ZONE_COUNT; zone++) {
-        struct resident *home = home_in(census, zone);
-        home->replicas++;
-        pb__member__init(pointers[zone] = &members[zone]);
-        members[zone].replica = zone + 1;
-        members[zone].node = home->id;
+    const struct reign *reign = petition->reign;
+    struct census census = reign_census(reign, rows->arena);
+    Pb__Table *table = message_copy(rows->arena, petition->request->table);
+    size_t new_tables = !earlier;
+    for (size_t i = 0; i < table->schema->n_indexes; i++)
+        new_tables += table->schema->indexes[i]->global && !table->schema->indexes[i]->table;
+    if (new_tables * reign->options->initial_partitions > MAX_NEW_PARTITIONS ||
+        (new_tables && reign->catalog.bytes >= MAX_CATALOG_BYTES)) {
+        petition_fail(
+            petition, ERROR_LIMIT_EXCEEDED,
+            "Subscriber limit exceeded: The cluster cannot list that many more partitions");
+    } else if (!definitions_can_place(&census)) {
+        petition_fail(petition, ERROR_UNAVAILABLE, "No storage node is known in one of the zones");
+    } else {
+        definitions_put(&(struct drafting){rows, head, &reign->catalog, &census,
+                                           host_wall_ms(loop_host(petition->flow.loop)),
+                                           reign->options->initial_partitions,
+                                           reign->options->stream_retention_s * 1000},
+                        table, earlier);
+        describe(petition, table);
     }
-    struct resident *leader = census_pick_leader(census, &membership, 0);
-    leader->leaders++;
-    record.members = &membership;
-    record.leader = leader->id;
-    record.next_replica = ZONE_COUNT + 1;
-    record.pristine = true;
-    rows_put_partition(rows, &record);
 }
 
-static bool may_create(struct petition *petition, const struct census *census)
+static bool may_create(struct petition *petition)
 {
     const struct reign *reign = petition->reign;
     const Pb__CoordinatorRequest *request = petition->request;
@@ -84,44 +94,57 @@ static bool may_create(struct petition *petition, const struct census *census)
     else if (existing)
         petition_fail(petition, ERROR_RESOURCE_IN_USE, "Table already exists: %s",
                       request->table->name);
-    else if (reign->catalog.tables.count >= MAX_TABLES)
+    else if (reign->catalog.sorted_count >= MAX_TABLES)
         petition_fail(petition, ERROR_LIMIT_EXCEEDED,
                       "Subscriber limit exceeded: There is a limit of %d tables", MAX_TABLES);
-    else if (reign->catalog.bytes >= MAX_CATALOG_BYTES)
-        petition_fail(
-            petition, ERROR_LIMIT_EXCEEDED,
-            "Subscriber limit exceeded: The cluster has as many partitions as it can list");
-    else if (!home_in(census, 0) || !home_in(census, 1) || !home_in(census, 2))
-        petition_fail(petition, ERROR_UNAVAILABLE, "No storage node is known in one of the zones");
     else
         return true;
     return false;
 }
 
+static bool has_table(const struct petition *petition)
+{
+    const Pb__Table *table = petition->request->table;
+    return table && table->schema && table->schema->key;
+}
+
 void tables_create(struct amendment *amendment, struct reign *reign, struct catalog *head,
                    struct rows *rows)
 {
+    (void)reign;
     struct petition *petition = petition_of(amendment);
-    struct census census = reign_census(reign, rows->arena);
-    if (!petition->request->table || !may_create(petition, &census))
-        return;
-    Pb__Table table = *petition->request->table;
-    table.id = head->next_table++;
-    table.state = PB__TABLE__STATE__ACTIVE;
-    table.created_ms = host_wall_ms(loop_host(petition->flow.loop));
-    table.schema_version = 1;
-    rows_put_table(rows, &table);
-    uint64_t count = reign->options->initial_partitions;
-    for (uint64_t slice = 0; slice < count; slice++) {
-        struct range range = key_hash_slice(rows->arena, table.id, slice, count);
-        Pb__PartitionRecord record = PB__PARTITION_RECORD__INIT;
-        record.id = head->next_partition++;
-        record.table = table.id;
-        record.start = to_field(range.start);
-        record.end = to_field(range.end);
-        add_partition(rows, &census, record);
-    }
-    describe(petition, &table);
+    if (has_table(petition) && may_create(petition))
+        define(petition, head, rows, NULL);
+}
+
+void tables_update(struct amendment *amendment, struct reign *reign, struct catalog *head,
+                   struct rows *rows)
+{
+    struct petition *petition = petition_of(amendment);
+    const Pb__Table *wanted = petition->request->table;
+    const Pb__Table *existing =
+        has_table(petition) ? catalog_table(&reign->catalog, wanted->id) : NULL;
+    if (!existing)
+        petition_fail(petition, ERROR_RESOURCE_NOT_FOUND, "Requested resource not found");
+    else if (bytes_equal(from_field(existing->last_change), from_field(wanted->last_change)))
+        describe(petition, existing); /* an earlier attempt made it */
+    else if (existing->schema->version != wanted->schema->version && petition->request->repeated)
+        petition_fail(petition, ERROR_INTERNAL,
+                      "The coordinator changed, and the update may or may not have been made");
+    else if (existing->state != PB__TABLE__STATE__ACTIVE ||
+             existing->schema->version != wanted->schema->version)
+        petition_fail(petition, ERROR_RESOURCE_IN_USE,
+                      "Attempt to change a resource which is still in use: Table is being %s: %s",
+                      existing->state == PB__TABLE__STATE__DELETING ? "deleted" : "updated",
+                      existing->name);
+    else
+        define(petition, head, rows, existing);
+}
+
+bool tables_is_updated(struct petition *petition)
+{
+    const Pb__Table *table = catalog_table(&petition->reign->catalog, petition->request->id);
+    return !table || table->state != PB__TABLE__STATE__UPDATING;
 }
 
 void tables_delete(struct amendment *amendment, struct reign *reign, struct catalog *head,
@@ -130,7 +153,7 @@ void tables_delete(struct amendment *amendment, struct reign *reign, struct cata
     (void)head;
     struct petition *petition = petition_of(amendment);
     const Pb__Table *existing = catalog_table(&reign->catalog, petition->request->id);
-    if (!existing)
+    if (!existing || existing->state == PB__TABLE__STATE__DELETING)
         return;
     if (existing->settings && existing->settings->deletion_protection) {
         petition_fail(petition, ERROR_VALIDATION,
@@ -138,9 +161,7 @@ void tables_delete(struct amendment *amendment, struct reign *reign, struct cata
                       "Disable deletion protection first.");
         return;
     }
-    Pb__Table table = *existing;
-    table.state = PB__TABLE__STATE__DELETING;
-    rows_put_table(rows, &table);
+    definitions_delete(rows, &reign->catalog, existing);
 }
 
 bool tables_is_deleted(struct petition *petition)

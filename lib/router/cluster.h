@@ -18,3 +18,17 @@ struct order_reply {
 /* Asks the coordinator, and waits until this router's catalog is as new as the answer. */
 void router_order(const struct caller *caller, const Pb__CoordinatorRequest *request,
                   struct order_reply *reply);
+
+struct partition_reply {
+    const Pb__Failure *failure;
+    const Pb__PartitionAnswer *answer; /* from router_ask, if there is no failure */
+};
+
+/* Asks any replica of a partition, until one says that it is done. The request must be safe to
+ * repeat. */
+void router_ask(const struct caller *caller, uint64_t partition,
+                const Pb__PartitionRequest *request, struct partition_reply *reply);
+/* `index` is in this router's catalog now. After a failure, some partitions may have taken their
+ * rows. */
+void router_ship(const struct caller *caller, const Pb__Table *index, const Pb__Shipment *shipment,
+                 struct partition_reply *reply);

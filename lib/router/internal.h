@@ -32,11 +32,12 @@ const Pb__Failure *failure_create(struct arena *arena, enum error_type type, con
 struct route {
     /* The caller sets these. */
     const struct caller *caller;
-    const Pb__Table *table;
+    const Pb__Table *table; /* NULL if `partition` names it */
     struct bytes key;
     bool below; /* the partition is the one that holds the keys just below `key` */
     Pb__PartitionRequest request;
     void (*done)(struct route *route);
+    uint64_t partition;
 
     const Pb__Failure *failure;
     const Pb__PartitionAnswer *answer; /* if there is no failure */

@@ -7,6 +7,8 @@
 enum {
     CALL_MS = 3000, /* a dead node is noticed sooner than this, by its connection */
     MAX_OVERLOADS = 8,
+    BEHIND_MS = 2000,
+    BEHIND_PAUSE_MS = 10,
     MAX_GAPS = 8, /* replicas' answers that their logs no longer reach back to the write */
 };
 
@@ -76,7 +78,8 @@ static int route_send(struct flow *flow)
     struct router *router = route->caller->router;
     const struct catalog *catalog = placement_catalog(router->placement);
     struct partition *partition =
-        catalog_locate(catalog, route->table->id, route->key, route->below);
+        route->table ? catalog_locate(catalog, route->table->id, route->key, route->below)
+                     : map_get(&catalog->partitions, route->partition);
     if (!partition)
         return ROUTE_ASK_TABLE;
     if (route->dispatch.attempts && is_given_up(route))
@@ -87,7 +90,8 @@ static int route_send(struct flow *flow)
     route->located = partition->record->id;
     route->catalog_version = catalog->version;
     dispatch_aim(&route->dispatch, router->placement, partition,
-                 route->child ? route->child : route->located, !route->request.write);
+                 route->child ? route->child : route->located,
+                 !route->request.write && !route->request.shipment);
     if (route->request.write) {
         address_write(route);
     } else if (!route->request.consistent) {
@@ -110,7 +114,8 @@ static void learn(struct route *route)
 static int succeed(struct route *route, const Pb__PartitionAnswer *answer)
 {
     const Pb__PartitionRequest *request = &route->request;
-    if (request->write ? !answer->write : request->get ? !answer->get : !answer->range)
+    if ((request->write && !answer->write) || (request->get && !answer->get) ||
+        (request->range && !answer->range) || (request->changes && !answer->changes))
         return route_fail(route, ERROR_INTERNAL,
                           "The partition gave an answer that is not understood");
     route->answer = answer;
@@ -152,6 +157,14 @@ static int route_check(struct flow *flow)
             return route_fail(route, ERROR_THROTTLED,
                               "The partition has more work than it can take");
         break;
+    case PB__PARTITION_ANSWER__STATUS__BEHIND:
+        /* An index that is merely slow only slows its table's writers. */
+        if (flow->loop->now_ms + ROUTER_PATIENCE_MS >= route->caller->deadline_ms + BEHIND_MS)
+            return route_fail(route, ERROR_THROTTLED,
+                              "One of the table's global secondary indexes cannot keep up");
+        flow_sleep(flow, BEHIND_PAUSE_MS);
+        route->dispatch.attempts = 0;
+        return ROUTE_SEND;
     case PB__PARTITION_ANSWER__STATUS__FULL:
         return route_fail(route, ERROR_THROTTLED,
                           "The partition's disks are nearly full, and take only deletes");
@@ -203,6 +216,8 @@ static int route_check_fate(struct flow *flow)
 static int route_ask_table(struct flow *flow)
 {
     struct route *route = CONTAINER_OF(flow, struct route, flow);
+    if (!route->table || route->table->owner)
+        return route_fail(route, ERROR_RESOURCE_NOT_FOUND, "Requested resource not found");
     struct caller *asker = ARENA_NEW(route->caller->arena, struct caller);
     *asker = *route->caller;
     asker->flow = flow;
@@ -230,7 +245,7 @@ static const struct flow_step route_steps[] = {
     [ROUTE_ASK_FATE] = {"ask fate", route_ask_fate, BIT(ROUTE_CHECK_FATE) | BIT(FLOW_DONE)},
     [ROUTE_CHECK_FATE] = {"check fate", route_check_fate,
                           BIT(ROUTE_SEND) | BIT(ROUTE_ASK_FATE) | BIT(FLOW_DONE)},
-    [ROUTE_ASK_TABLE] = {"ask table", route_ask_table, BIT(ROUTE_CHECK_TABLE)},
+    [ROUTE_ASK_TABLE] = {"ask table", route_ask_table, BIT(ROUTE_CHECK_TABLE) | BIT(FLOW_DONE)},
     [ROUTE_CHECK_TABLE] = {"check table", route_check_table, BIT(FLOW_DONE)},
 };
 

@@ -2,6 +2,7 @@
 #include "router/internal.h"
 
 #include "base/memory.h"
+#include "partition/evaluate.h"
 
 struct acknowledged *acknowledged_create(void)
 {
@@ -123,6 +124,7 @@ static void add_piece(struct pager *pager, const Pb__RangeResult *piece)
     sum->count += piece->count;
     sum->scanned_count += piece->scanned_count;
     sum->scanned_bytes += piece->scanned_bytes;
+    sum->fetched_blocks += piece->fetched_blocks;
     sum->last_key = piece->last_key;
 }
 
@@ -135,7 +137,7 @@ static void piece_done(struct route *route)
     if (!route->failure && answer->key.len && !answer->range->last_key.len) {
         *(pager->rest.reverse ? &pager->rest.end : &pager->rest.start) = answer->key;
         pager->rest.item_limit -= answer->range->scanned_count;
-        pager->rest.byte_limit -= answer->range->scanned_bytes;
+        pager->rest.byte_limit -= page_bytes(answer->range);
         pager->caller.deadline_ms = pager->caller.router->loop->now_ms + ROUTER_PATIENCE_MS;
         ask_for_piece(pager);
         return;

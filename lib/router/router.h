@@ -37,6 +37,7 @@ struct table_reply {
     const Pb__Failure *failure;
     const Pb__Table *table;
     uint64_t item_count, item_bytes; /* from router_describe_table only; may be seconds old */
+    const struct Pb__CoordinatorAnswer *description; /* the same; has the global indexes' sizes */
 };
 
 /* For item operations: answers from the router's copy of the catalog where that has the table. */
@@ -50,6 +51,17 @@ void router_describe_table(const struct caller *caller, const char *name,
 void router_create_table(const struct caller *caller, const Pb__Table *table,
                          struct table_reply *reply);
 void router_delete_table(const struct caller *caller, const char *name, struct table_reply *reply);
+
+/* Replaces a table's schema and settings with those of `table`, which is a changed copy of what
+ * router_describe_table gave. New global indexes, streams, expiries and triggers have 0 where the
+ * coordinator fills in an id or a time. It normally returns once every partition has the schema; a
+ * backfill goes on. ERROR_RESOURCE_IN_USE if the table is being updated or deleted, or has been
+ * updated since. */
+void router_update_table(const struct caller *caller, const Pb__Table *table,
+                         struct table_reply *reply);
+/* The hidden table of a global index of a table just found or described; NULL if it has been
+ * dropped since. */
+const Pb__Table *router_index_table(const struct caller *caller, const Pb__Index *index);
 
 struct names_reply {
     const Pb__Failure *failure;

@@ -115,7 +115,8 @@ static bool conclude_table(struct order *order)
     if (order->result.failure)
         *reply = (struct table_reply){.failure = order->result.failure};
     else
-        *reply = (struct table_reply){NULL, answer->table, answer->item_count, answer->item_bytes};
+        *reply = (struct table_reply){NULL, answer->table, answer->item_count, answer->item_bytes,
+                                      answer};
     return false;
 }
 
@@ -123,7 +124,7 @@ static bool conclude_table(struct order *order)
 static bool find_active(const struct caller *caller, const char *name, struct table_reply *reply)
 {
     struct table *table = catalog_table_named(placement_catalog(caller->router->placement), name);
-    if (!table || table->definition->state != PB__TABLE__STATE__ACTIVE)
+    if (!table || table->definition->state == PB__TABLE__STATE__DELETING)
         return false;
     reply->table = table_hold(table, caller->arena);
     return true;
@@ -157,12 +158,37 @@ void router_describe_table(const struct caller *caller, const char *name, struct
     order_start(caller, PB__COORDINATOR_REQUEST__KIND__DESCRIBE_TABLE, name, conclude_table, reply);
 }
 
+/* By this a repeat of a change knows its own work. */
+static ProtobufCBinaryData draw_token(const struct caller *caller)
+{
+    uint8_t *token = arena_take(caller->arena, UUID_SIZE);
+    host_secure_random(loop_host(caller->router->loop), token, UUID_SIZE);
+    return (ProtobufCBinaryData){UUID_SIZE, token};
+}
+
+void router_update_table(const struct caller *caller, const Pb__Table *table,
+                         struct table_reply *reply)
+{
+    Pb__Table *changed = message_copy(caller->arena, table);
+    changed->last_change = draw_token(caller);
+    Pb__CoordinatorRequest *request =
+        order_start(caller, PB__COORDINATOR_REQUEST__KIND__UPDATE_TABLE, "", conclude_table, reply);
+    request->table = changed;
+    request->id = table->id;
+}
+
+const Pb__Table *router_index_table(const struct caller *caller, const Pb__Index *index)
+{
+    struct table *table =
+        map_get(&placement_catalog(caller->router->placement)->tables, index->table);
+    return table ? table_hold(table, caller->arena) : NULL;
+}
+
 void router_create_table(const struct caller *caller, const Pb__Table *table,
                          struct table_reply *reply)
 {
     Pb__Table *created = message_copy(caller->arena, table);
-    created->uuid = (ProtobufCBinaryData){UUID_SIZE, arena_take(caller->arena, UUID_SIZE)};
-    host_secure_random(loop_host(caller->router->loop), created->uuid.data, UUID_SIZE);
+    created->uuid = draw_token(caller);
     order_start(caller, PB__COORDINATOR_REQUEST__KIND__CREATE_TABLE, "", conclude_table, reply)
         ->table = created;
 }

@@ -76,13 +76,14 @@ void kv_flush(struct kv *kv);
 /* Gives back the disk space of the deleted rows in `range`. Blocks. */
 void kv_compact(struct kv *kv, struct range range);
 
-/* An import replaces all rows of a range, and one row outside it, in one durable step. The rows are
- * staged on disk, in bounded memory. All these calls block. A crash discards a staged import. */
-struct kv_import *kv_import_begin(struct kv *kv, struct range range);
-/* Keys must rise, and lie in the range. */
+/* An import replaces all rows of some ranges, and one row outside them, in one durable step. The
+ * rows are staged on disk, in bounded memory. All these calls block. A crash discards a staged
+ * import. */
+struct kv_import *kv_import_begin(struct kv *kv, const struct spans *spans);
+/* Keys must rise, and lie in the ranges. */
 void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value);
 /* Every write that ended before this call is durable no later than the import. Nothing may write to
- * the range during the call, which reads the rows that are there. `key` sorts before the range.
+ * the ranges during the call, which reads the rows that are there. `key` sorts before them.
  * Frees the import. */
 void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value);
 void kv_import_abandon(struct kv_import *import);

@@ -36,7 +36,8 @@ struct series {
 struct kv_import {
     struct kv *kv;
     struct arena arena;
-    struct range range;
+    struct spans spans;
+    size_t span; /* that rows are being added to */
     struct kv_view *beginning;
     struct cursor old;
     struct series rows, latecomers;
@@ -134,15 +135,15 @@ static void import_free(struct kv_import *import)
     memory_free(import);
 }
 
-struct kv_import *kv_import_begin(struct kv *kv, struct range range)
+struct kv_import *kv_import_begin(struct kv *kv, const struct spans *spans)
 {
-    INVARIANT(!range_is_empty(range));
+    INVARIANT(spans->count > 0);
     struct kv_import *import = NEW(struct kv_import);
     import->kv = kv;
-    import->range.start = arena_copy(&import->arena, range.start);
-    import->range.end = arena_copy(&import->arena, range.end);
+    import->spans = arena_copy_spans(&import->arena, spans);
     import->beginning = kv_view_take(kv);
-    import->old = (struct cursor){.kv = kv, .view = import->beginning, .unread = import->range};
+    import->old =
+        (struct cursor){.kv = kv, .view = import->beginning, .unread = import->spans.ranges[0]};
     import->rows = import->latecomers = (struct series){.kv = kv, .arena = &import->arena};
     return import;
 }
@@ -154,9 +155,21 @@ static void delete_old_rows_before(struct kv_import *import, struct bytes key)
             stage(&import->rows, old, NULL);
 }
 
+/* A file keeps to one range, so that it overlaps no other replica's rows. */
+static void finish_span(struct kv_import *import)
+{
+    delete_old_rows_before(import, import->spans.ranges[import->span].end);
+    finish_file(&import->rows);
+    if (++import->span < import->spans.count)
+        import->old.unread = import->spans.ranges[import->span];
+}
+
 void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value)
 {
-    INVARIANT(range_holds(import->range, key));
+    while (import->span < import->spans.count &&
+           !range_holds(import->spans.ranges[import->span], key))
+        finish_span(import);
+    INVARIANT(import->span < import->spans.count);
     delete_old_rows_before(import, key);
     stage(&import->rows, key, &value);
 }
@@ -190,16 +203,17 @@ static void ingest(struct kv *kv, const struct buffer *paths)
 
 void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
 {
-    INVARIANT(bytes_compare(key, import->range.start) < 0);
-    delete_old_rows_before(import, import->range.end);
-    finish_file(&import->rows);
+    INVARIANT(bytes_compare(key, import->spans.ranges[0].start) < 0);
+    while (import->span < import->spans.count)
+        finish_span(import);
     stage(&import->rows, key, &value);
     finish_file(&import->rows);
 
-    import->old.unread = import->range;
-    kv_scan(import->kv,
-            &(struct kv_scan){NULL, KV_BULK, import->range, false, delete_if_late, import});
-    finish_file(&import->latecomers);
+    for (size_t i = 0; i < import->spans.count; i++) {
+        struct range range = import->old.unread = import->spans.ranges[i];
+        kv_scan(import->kv, &(struct kv_scan){NULL, KV_BULK, range, false, delete_if_late, import});
+        finish_file(&import->latecomers);
+    }
 
     buffer_add(&import->latecomers.paths, buffer_bytes(&import->rows.paths));
     ingest(import->kv, &import->latecomers.paths);

@@ -28,7 +28,7 @@ struct kv_view {
 struct kv_import {
     struct kv *kv;
     struct arena arena;
-    struct range range;
+    struct spans spans;
     struct buffer last_key;
     bool has_rows;
     struct kv_batch batch;
@@ -262,22 +262,22 @@ void kv_compact(struct kv *kv, struct range range)
     process_block(kv->host);
 }
 
-struct kv_import *kv_import_begin(struct kv *kv, struct range range)
+struct kv_import *kv_import_begin(struct kv *kv, const struct spans *spans)
 {
     process_block(kv->host);
-    INVARIANT(!range_is_empty(range));
+    INVARIANT(spans->count > 0);
     struct kv_import *import = NEW(struct kv_import);
     import->kv = kv;
-    import->range.start = arena_copy(&import->arena, range.start);
-    import->range.end = arena_copy(&import->arena, range.end);
-    kv_batch_discard(&import->batch, range);
+    import->spans = arena_copy_spans(&import->arena, spans);
+    for (size_t i = 0; i < spans->count; i++)
+        kv_batch_discard(&import->batch, spans->ranges[i]);
     return import;
 }
 
 void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value)
 {
     process_block(import->kv->host);
-    INVARIANT(range_holds(import->range, key));
+    INVARIANT(spans_hold(&import->spans, key));
     INVARIANT(!import->has_rows || bytes_compare(buffer_bytes(&import->last_key), key) < 0);
     import->has_rows = true;
     buffer_set(&import->last_key, key);
@@ -287,7 +287,7 @@ void kv_import_add(struct kv_import *import, struct bytes key, struct bytes valu
 void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
 {
     struct kv *kv = import->kv;
-    INVARIANT(bytes_compare(key, import->range.start) < 0);
+    INVARIANT(bytes_compare(key, import->spans.ranges[0].start) < 0);
     kv_batch_put(&import->batch, key, value);
     kv_flush(kv);
     disk_operation_begin(kv->host);

@@ -124,7 +124,7 @@ static uint64_t draw(struct model *model, uint64_t count)
 
 static void import_rows(struct model *model, uint64_t first, uint64_t end)
 {
-    struct kv_import *import = kv_import_begin(model->kv, ROW_RANGE(first, end));
+    struct kv_import *import = kv_import_begin(model->kv, ROW_SPANS(first, end));
     change_row(model, first + draw(model, end - first), true);
     kv_write(model->kv, model->batch, KV_DISK);
     for (uint64_t row = first; row < end; row++) {

@@ -94,7 +94,7 @@ static void import_two_files(struct host *host)
     static const uint8_t large[4 * 1024 * 1024];
     struct kv *kv = rows_open(host);
     rows_put(kv, 0, 50, 1);
-    struct kv_import *import = kv_import_begin(kv, ROW_RANGE(1, 49));
+    struct kv_import *import = kv_import_begin(kv, ROW_SPANS(1, 49));
     for (uint64_t row = 2; row <= 40; row += 2)
         kv_import_add(import, ROW_KEY(row), bytes_of(large, sizeof large));
     kv_import_commit(import, ROW_KEY(0), row_value(2));
@@ -126,7 +126,7 @@ static void replace_many_rows(struct host *host)
     struct kv *kv = rows_open(host);
     rows_put(kv, 1, 10000, 1);
     kv_compact(kv, ROW_RANGE(1, 10000));
-    struct kv_import *import = kv_import_begin(kv, ROW_RANGE(1, 10000));
+    struct kv_import *import = kv_import_begin(kv, ROW_SPANS(1, 10000));
     kv_import_add(import, ROW_KEY(5000), row_value(2));
     kv_import_commit(import, ROW_KEY(0), row_value(2));
     assert_int_equal(files_in_level_0(kv), 0);

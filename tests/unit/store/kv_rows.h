@@ -14,6 +14,7 @@ struct row_key {
 struct row_key row_key(uint64_t row);
 #define ROW_KEY(row) bytes_of((struct row_key[]){row_key(row)}, sizeof(struct row_key))
 #define ROW_RANGE(first, end) ((struct range){ROW_KEY(first), ROW_KEY(end)})
+#define ROW_SPANS(first, end) (&(struct spans){{ROW_RANGE(first, end)}, 1})
 
 /* About 1 KB. Valid until the next call. */
 struct bytes row_value(uint64_t version);

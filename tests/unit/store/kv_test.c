@@ -148,7 +148,7 @@ static void change_under_views(struct host *host)
     rows_put(kv, 50, 150, 2);
     delete_rows(kv, 0, 50);
     struct kv_view *second = kv_view_take(kv);
-    struct kv_import *import = kv_import_begin(kv, ROW_RANGE(0, 1000));
+    struct kv_import *import = kv_import_begin(kv, ROW_SPANS(0, 1000));
     import_rows(import, 100, 200, 3);
     kv_import_commit(import, STATE_KEY, row_value(3));
     kv_compact(kv, ROW_RANGE(0, 1000));
@@ -209,16 +209,16 @@ static void import_and_crash(struct host *host)
 {
     struct kv *kv = rows_open(host);
     rows_put(kv, 0, 400, 1);
-    struct kv_import *kept = kv_import_begin(kv, ROW_RANGE(100, 200));
-    struct kv_import *abandoned = kv_import_begin(kv, ROW_RANGE(0, 100));
-    struct kv_import *staged = kv_import_begin(kv, ROW_RANGE(200, 300));
+    struct kv_import *kept = kv_import_begin(kv, ROW_SPANS(100, 200));
+    struct kv_import *abandoned = kv_import_begin(kv, ROW_SPANS(0, 100));
+    struct kv_import *staged = kv_import_begin(kv, ROW_SPANS(200, 300));
     import_rows(kept, 120, 180, 2);
     rows_put(kv, 110, 130, 7);
     import_rows(abandoned, 0, 10, 3);
     import_rows(staged, 200, 210, 4);
     rows_expect(kv, NULL, 130, 400, 1);
     kv_import_abandon(abandoned);
-    kv_import_commit(kv_import_begin(kv, ROW_RANGE(300, 400)), STATE_KEY, row_value(5));
+    kv_import_commit(kv_import_begin(kv, ROW_SPANS(300, 400)), STATE_KEY, row_value(5));
     rows_put(kv, 500, 510, 6); /* outside every range, and not flushed */
     kv_import_commit(kept, STATE_KEY, row_value(2));
     stage_crash(host);

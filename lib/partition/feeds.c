@@ -1,0 +1,140 @@
+#include "partition/feeds.h"
+
+const Pb__Feed *state_feed(const Pb__ReplicaState *state, uint64_t id)
+{
+    for (size_t i = 0; i < state->n_feeds; i++)
+        if (state->feeds[i]->id == id)
+            return state->feeds[i];
+    return NULL;
+}
+
+bool feeds_are_filled(const Pb__ReplicaState *state)
+{
+    for (size_t i = 0; i < state->n_feeds; i++) {
+        const Pb__Feed *feed = state->feeds[i];
+        if (feed->kind == PB__FEED__KIND__INDEX &&
+            (feed->filling || feed->index < feed->filled_index))
+            return false;
+    }
+    return true;
+}
+
+/* Gives the state feeds of its own, but for those that `keeps` refuses, and room for `more`. */
+static void own_feeds(struct arena *arena, Pb__ReplicaState *state, size_t more,
+                      bool (*keeps)(const Pb__Feed *feed, const void *context), const void *context)
+{
+    Pb__Feed **shared = state->feeds;
+    size_t count = state->n_feeds;
+    state->feeds = ARENA_ARRAY(arena, Pb__Feed *, count + more);
+    state->n_feeds = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!keeps || keeps(shared[i], context))
+            *(state->feeds[state->n_feeds++] = ARENA_NEW(arena, Pb__Feed)) = *shared[i];
+}
+
+static bool schema_wants(const Pb__Schema *schema, uint64_t id)
+{
+    for (size_t i = 0; i < schema->n_indexes; i++)
+        if (schema->indexes[i]->global && schema->indexes[i]->table == id)
+            return true;
+    for (size_t i = 0; i < schema->n_triggers; i++)
+        if (schema->triggers[i]->id == id)
+            return true;
+    return schema->expiry && schema->expiry->table == id;
+}
+
+static bool outlasts_change(const Pb__Feed *feed, const void *schema)
+{
+    return feed->kind != PB__FEED__KIND__TRIGGER || schema_wants(schema, feed->id);
+}
+
+static void want_feed(struct arena *arena, Pb__ReplicaState *state, uint64_t id,
+                      Pb__Feed__Kind kind, bool fills)
+{
+    if (state_feed(state, id))
+        return;
+    Pb__Feed *feed = state->feeds[state->n_feeds++] = message_new(arena, &pb__feed__descriptor);
+    feed->id = id;
+    feed->kind = kind;
+    feed->shard_ms = kind == PB__FEED__KIND__TRIGGER ? state->shard_ms : 0;
+    feed->index = state->progress->applied_index;
+    feed->filling = fills;
+}
+
+static uint64_t stream_of(const Pb__Schema *schema)
+{
+    return schema && schema->stream ? schema->stream->created_ms : 0;
+}
+
+void feeds_set_schema(struct arena *arena, Pb__ReplicaState *state, const Pb__Schema *schema)
+{
+    bool fills = state->schema != NULL; /* a partition that is being founded is empty */
+    if (stream_of(schema) != stream_of(state->schema))
+        state->shard_ms = schema->stream ? schema->stream->created_ms : state->shard_ms + 1;
+    state->schema = (Pb__Schema *)schema;
+    own_feeds(arena, state, schema->n_indexes + schema->n_triggers + 2, outlasts_change, schema);
+    for (size_t i = 0; i < state->n_feeds; i++) {
+        Pb__Feed *feed = state->feeds[i];
+        if (feed->kind == PB__FEED__KIND__INDEX && !schema_wants(schema, feed->id)) {
+            feed->kind = PB__FEED__KIND__RETIRED;
+            feed->awaits = 0;
+            feed->filling = false;
+        }
+    }
+    if (schema->stream)
+        want_feed(arena, state, STREAM_LANE, PB__FEED__KIND__RETENTION, false);
+    if (schema->expiry)
+        want_feed(arena, state, schema->expiry->table, PB__FEED__KIND__INDEX, fills);
+    for (size_t i = 0; i < schema->n_indexes; i++)
+        if (schema->indexes[i]->global)
+            want_feed(arena, state, schema->indexes[i]->table, PB__FEED__KIND__INDEX, fills);
+    for (size_t i = 0; i < schema->n_triggers; i++)
+        want_feed(arena, state, schema->triggers[i]->id, PB__FEED__KIND__TRIGGER, false);
+}
+
+static bool outlasts_advance(const Pb__Feed *feed, const void *context)
+{
+    const Pb__Advance *advance = context;
+    return feed->id != advance->feed || !advance->ends;
+}
+
+void feeds_advance(struct arena *arena, Pb__ReplicaState *state, const Pb__Advance *advance)
+{
+    state->progress->backlog_bytes -= advance->freed_bytes;
+    own_feeds(arena, state, 0, outlasts_advance, advance);
+    Pb__Feed *feed = (Pb__Feed *)state_feed(state, advance->feed);
+    if (!feed)
+        return;
+    feed->shard_ms = advance->shard_ms;
+    feed->index = advance->index;
+    feed->awaits = 0;
+}
+
+void feeds_fill(struct arena *arena, Pb__ReplicaState *state, const Pb__Fill *fill)
+{
+    own_feeds(arena, state, 0, NULL, NULL);
+    Pb__Feed *feed = (Pb__Feed *)state_feed(state, fill->feed);
+    INVARIANT(feed && feed->kind == PB__FEED__KIND__INDEX);
+    feed->filling = fill->next_key.len > 0;
+    feed->fill_key = fill->next_key;
+    feed->filled_items += fill->items;
+    feed->filled_index = state->progress->applied_index;
+}
+
+static bool is_inherited(const Pb__Feed *feed, const void *unused)
+{
+    (void)unused;
+    return feed->kind != PB__FEED__KIND__RETIRED;
+}
+
+void feeds_inherit(struct arena *arena, Pb__ReplicaState *child, uint64_t parent)
+{
+    own_feeds(arena, child, 0, is_inherited, NULL);
+    for (size_t i = 0; i < child->n_feeds; i++) {
+        Pb__Feed *feed = child->feeds[i];
+        feed->shard_ms = feed->kind == PB__FEED__KIND__TRIGGER ? child->shard_ms : 0;
+        feed->index = child->progress->applied_index;
+        feed->awaits = feed->kind == PB__FEED__KIND__RETENTION ? 0 : parent;
+        feed->filled_items = 0;
+    }
+}

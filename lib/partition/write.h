@@ -1,0 +1,53 @@
+/* The leader's pipeline, for every kind of request that changes rows.
+ *
+ * A write names the rows that it reads. Once all of them are in hand, as of the writes before it,
+ * it is evaluated, in one step; all that it changes goes into one entry; and when that has been
+ * applied, its visit is answered. */
+#pragma once
+
+#include "partition/internal.h"
+
+/* One row that a write reads. */
+struct touch {
+    struct bytes key;
+    struct bytes value; /* empty for none. As read, it is valid during the evaluation only */
+
+    struct write *write;
+    uint64_t hash;
+    bool loads; /* it is being read off the loop, or has been, and later writes wait for this one */
+    bool changes;
+    bool superseded; /* by a later write in the same entry */
+    int64_t count_change, bytes_change;
+};
+
+struct write {
+    struct visit *visit;
+    /* The items' rows come first, by rising key. */
+    struct touch *touches;
+    size_t touch_count;
+    struct range keys; /* the first and the last of those, both included */
+    bool grows;        /* it may add data */
+    /* Returns a status other than DONE to refuse, having changed nothing. */
+    Pb__PartitionAnswer__Status (*evaluate)(struct replica *replica, struct write *write);
+    /* Optional: runs when it has been applied. */
+    void (*applied)(struct replica *replica, struct write *write);
+
+    struct list_node node;
+    struct list queue; /* the writes that wait for its loads */
+    struct job job;
+    bool orphaned; /* the reign ended while it was loading */
+    struct bytes rest_of_entry;
+    size_t held_bytes;
+    uint64_t index;
+};
+
+/* The most that one write may add to an entry. */
+#define WRITE_BYTES_MAX (14 * MIB)
+
+/* Takes a write in the visit's arena whose first fields are set. */
+void write_submit(struct write *write);
+
+/* For the evaluation. The value must live as long as the visit. */
+void touch_change(struct touch *touch, struct bytes value);
+/* Adds the rest of what it does to its entry. Only repeated fields may be set. */
+void write_add(struct write *write, const Pb__Entry *entry);

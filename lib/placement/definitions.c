@@ -1,0 +1,216 @@
+#include "placement/definitions.h"
+
+#include "item/index.h"
+#include "item/key.h"
+
+/* A zone with no node in service still gets its replica, on a node that may yet come back. */
+static struct resident *home_in(const struct census *census, size_t zone)
+{
+    struct resident *home = census_pick(census, zone);
+    for (size_t i = 0; !home && i < census->count; i++)
+        if (census->residents[i].zone == zone && census->residents[i].replicas)
+            home = &census->residents[i];
+    return home;
+}
+
+bool definitions_can_place(const struct census *census)
+{
+    for (size_t zone = 0; zone < ZONE_COUNT; zone++)
+        if (!home_in(census, zone))
+            return false;
+    return true;
+}
+
+/* Times are two apart, because a stream that is switched off takes the next for its lack of a
+ * shard. */
+uint64_t definitions_next_ms(struct catalog *head, uint64_t wall_ms)
+{
+    return head->last_ms = MAX(wall_ms, head->last_ms + 2);
+}
+
+const Pb__Shard *record_open_shard(const Pb__PartitionRecord *record)
+{
+    return record->n_shards && !record->shards[record->n_shards - 1]->closed_ms
+               ? record->shards[record->n_shards - 1]
+               : NULL;
+}
+
+Pb__Shard *shard_first(struct arena *arena, const Pb__Stream *stream)
+{
+    if (!stream)
+        return NULL;
+    Pb__Shard *shard = message_new(arena, &pb__shard__descriptor);
+    shard->created_ms = shard->stream_ms = stream->created_ms;
+    return shard;
+}
+
+void definitions_turn_shard(struct arena *arena, Pb__PartitionRecord *record, uint64_t now_ms,
+                            uint64_t retention_ms, Pb__Shard *opened)
+{
+    Pb__Shard **earlier = record->shards;
+    size_t count = record->n_shards;
+    record->shards = ARENA_ARRAY(arena, Pb__Shard *, count + 1);
+    record->n_shards = 0;
+    for (size_t i = 0; i < count; i++) {
+        Pb__Shard *shard = message_copy(arena, earlier[i]);
+        if (!shard->closed_ms)
+            shard->closed_ms = now_ms;
+        if (shard->closed_ms + retention_ms >= now_ms)
+            record->shards[record->n_shards++] = shard;
+    }
+    if (opened)
+        record->shards[record->n_shards++] = opened;
+}
+
+static void add_partition(struct drafting *drafting, Pb__PartitionRecord record)
+{
+    Pb__Member members[ZONE_COUNT];
+    Pb__Member *pointers[ZONE_COUNT];
+    Pb__Membership membership = PB__MEMBERSHIP__INIT;
+    membership.members = pointers;
+    membership.n_members = ZONE_COUNT;
+    for (size_t zone = 0; zone < ZONE_COUNT; zone++) {
+        struct resident *home = home_in(drafting->census, zone);
+        home->replicas++;
+        pb__member__init(pointers[zone] = &members[zone]);
+        members[zone].replica = zone + 1;
+        members[zone].node = home->id;
+    }
+    struct resident *leader = census_pick_leader(drafting->census, &membership, 0);
+    leader->leaders++;
+    record.id = drafting->head->next_partition++;
+    record.members = &membership;
+    record.leader = leader->id;
+    record.next_replica = ZONE_COUNT + 1;
+    record.pristine = true;
+    rows_put_partition(drafting->rows, &record);
+}
+
+static void add_partitions(struct drafting *drafting, const Pb__Table *table, uint64_t count)
+{
+    struct arena *arena = drafting->rows->arena;
+    Pb__Shard *shard = shard_first(arena, table->schema->stream);
+    for (uint64_t slice = 0; slice < count; slice++) {
+        struct range range = key_hash_slice(arena, table->id, slice, count);
+        Pb__PartitionRecord record = PB__PARTITION_RECORD__INIT;
+        record.table = table->id;
+        record.start = to_field(range.start);
+        record.end = to_field(range.end);
+        record.schema_version = table->schema->version;
+        record.shards = &shard;
+        record.n_shards = shard != NULL;
+        add_partition(drafting, record);
+    }
+}
+
+/* `index` is NULL for the expiry index. Returns the hidden table's id. */
+static uint64_t add_hidden_table(struct drafting *drafting, const Pb__Table *base,
+                                 const Pb__Index *index)
+{
+    Pb__Schema schema = PB__SCHEMA__INIT;
+    schema.version = 1;
+    schema.key =
+        index ? index->row_key : message_new(drafting->rows->arena, &pb__key_schema__descriptor);
+    schema.expires_table = index ? 0 : base->id;
+    Pb__Table hidden = PB__TABLE__INIT;
+    hidden.id = drafting->head->next_table++;
+    hidden.name = base->name;
+    hidden.state = PB__TABLE__STATE__ACTIVE;
+    hidden.schema = &schema;
+    hidden.owner = base->id;
+    if (index)
+        hidden.index_name = index->name;
+    rows_put_table(drafting->rows, &hidden);
+    add_partitions(drafting, &hidden, index ? drafting->initial_partitions : 1);
+    return hidden.id;
+}
+
+static const Pb__Index *index_in(const Pb__Schema *schema, uint64_t table)
+{
+    for (size_t i = 0; i < schema->n_indexes; i++)
+        if (schema->indexes[i]->global && schema->indexes[i]->table == table)
+            return schema->indexes[i];
+    return NULL;
+}
+
+static void doom(struct rows *rows, const struct catalog *catalog, uint64_t id)
+{
+    Pb__Table table = *catalog_table(catalog, id);
+    table.state = PB__TABLE__STATE__DELETING;
+    rows_put_table(rows, &table);
+}
+
+/* Those that `earlier` has and `later` lacks. */
+static void doom_hidden_tables(struct rows *rows, const struct catalog *catalog,
+                               const Pb__Schema *earlier, const Pb__Schema *later)
+{
+    for (size_t i = 0; i < earlier->n_indexes; i++)
+        if (earlier->indexes[i]->global && !index_in(later, earlier->indexes[i]->table))
+            doom(rows, catalog, earlier->indexes[i]->table);
+    if (earlier->expiry && (!later->expiry || later->expiry->table != earlier->expiry->table))
+        doom(rows, catalog, earlier->expiry->table);
+}
+
+void definitions_delete(struct rows *rows, const struct catalog *catalog, const Pb__Table *table)
+{
+    doom(rows, catalog, table->id);
+    doom_hidden_tables(rows, catalog, table->schema, &(Pb__Schema)PB__SCHEMA__INIT);
+}
+
+static void complete_indexes(struct drafting *drafting, Pb__Table *table, const Pb__Table *earlier)
+{
+    Pb__Schema *schema = table->schema;
+    for (size_t i = 0; i < schema->n_indexes; i++) {
+        Pb__Index *index = schema->indexes[i];
+        const Pb__Index *known = earlier ? index_in(earlier->schema, index->table) : NULL;
+        index->row_key = index_row_key(drafting->rows->arena, index->key, schema->key);
+        /* A backfill may have ended since the router read the table. */
+        index->filling_since = known                      ? known->filling_since
+                               : earlier && index->global ? schema->version
+                                                          : 0;
+        if (index->global && !known)
+            index->table = add_hidden_table(drafting, table, index);
+    }
+    if (schema->expiry && !schema->expiry->table)
+        schema->expiry->table = add_hidden_table(drafting, table, NULL);
+}
+
+static void complete_streams(struct drafting *drafting, Pb__Table *table, const Pb__Table *earlier)
+{
+    Pb__Stream *stream = table->schema->stream;
+    const Pb__Stream *before = earlier ? earlier->schema->stream : NULL;
+    size_t closed = earlier ? earlier->n_closed_streams : 0;
+    table->closed_streams = ARENA_ARRAY(drafting->rows->arena, Pb__Stream *, closed + 1);
+    table->n_closed_streams = 0;
+    for (size_t i = 0; i < closed; i++)
+        if (earlier->closed_streams[i]->closed_ms + drafting->retention_ms >= drafting->wall_ms)
+            table->closed_streams[table->n_closed_streams++] = earlier->closed_streams[i];
+    if (before && (!stream || stream->created_ms != before->created_ms)) {
+        Pb__Stream *ended = table->closed_streams[table->n_closed_streams++] =
+            message_copy(drafting->rows->arena, before);
+        ended->closed_ms = definitions_next_ms(drafting->head, drafting->wall_ms);
+    }
+    if (stream && !stream->created_ms)
+        stream->created_ms = definitions_next_ms(drafting->head, drafting->wall_ms);
+    for (size_t i = 0; i < table->schema->n_triggers; i++)
+        if (!table->schema->triggers[i]->id)
+            table->schema->triggers[i]->id = drafting->head->next_table++;
+}
+
+void definitions_put(struct drafting *drafting, Pb__Table *table, const Pb__Table *earlier)
+{
+    if (earlier) {
+        table->first_schema = earlier->first_schema ? earlier->first_schema : earlier->schema;
+        doom_hidden_tables(drafting->rows, drafting->catalog, earlier->schema, table->schema);
+    } else {
+        table->id = drafting->head->next_table++;
+        table->created_ms = drafting->wall_ms;
+    }
+    table->state = earlier ? PB__TABLE__STATE__UPDATING : PB__TABLE__STATE__ACTIVE;
+    table->schema->version = earlier ? earlier->schema->version + 1 : 1;
+    complete_streams(drafting, table, earlier);
+    complete_indexes(drafting, table, earlier);
+    rows_put_table(drafting->rows, table);
+    if (!earlier)
+        add_partitions(drafting, table, drafting->initial_partitions);
+}

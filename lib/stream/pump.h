@@ -1,0 +1,92 @@
+/* What the files of this folder share.
+ *
+ * A pump moves one feed along its lane: it reads a run of rows, has its sink deliver them, and now
+ * and then commits how far it has come. Whatever was delivered after the last commit is delivered
+ * again by the next leader. */
+#pragma once
+
+#include "partition/effects.h"
+#include "partition/feeds.h"
+#include "partition/row_run.h"
+#include "stream/readers.h"
+
+struct readers {
+    struct loop *loop;
+    struct router *router;
+    struct placement *placement;
+    struct replicas *replicas;
+    const struct readers_options *options;
+    struct map posts; /* by partition */
+};
+
+/* The readers of one partition in one reign. */
+struct post {
+    struct readers *readers;
+    uint64_t partition;
+    uint64_t term;
+    bool over;
+    unsigned references;
+    struct map pumps; /* by feed */
+    struct flow *expirer;
+};
+
+/* NULL once the reign is over. */
+struct replica *post_replica(const struct post *post);
+struct post *post_hold(struct post *post);
+void post_release(struct post *post);
+/* NULL if this worker's catalog lacks it. It is held for as long as the arena. */
+const Pb__Table *post_table(const struct post *post, uint64_t id, struct arena *arena);
+uint64_t post_wall_ms(const struct post *post);
+
+struct pump {
+    struct flow flow;
+    struct post *post;
+    uint64_t feed;
+    const struct sink *sink;
+    struct arena arena; /* of one round */
+    struct caller caller;
+    struct feed_note note;
+    void *delivery; /* the sink's own, for one round */
+    void *memory;   /* the sink's own, for as long as the pump; for `forget` to free */
+
+    struct row_run run;
+    uint64_t read_through; /* the applied index when the run was read */
+    /* The sink sets these. */
+    size_t delivered;  /* rows of the run, from its first */
+    uint64_t pause_ms; /* before the rest is offered again */
+
+    bool idle;
+    bool may_start;
+    bool caught_up, commits;
+    struct lane_place done;
+    struct buffer done_keys; /* of the rows delivered since the commit */
+    uint64_t done_bytes;
+    uint64_t done_since_ms;
+    struct partition_reply reply;
+    struct proposal proposal;
+};
+
+struct sink {
+    /* Is given at least one row. It may hold the pump's flow. */
+    void (*deliver)(struct pump *pump);
+    /* Optional: the step after that. */
+    void (*conclude)(struct pump *pump);
+    /* Optional. */
+    void (*forget)(struct pump *pump);
+    bool reads_stream; /* not a lane of its own */
+    bool deletes;      /* the rows that it has delivered */
+};
+
+extern const struct sink retention_sink, index_sink, trigger_sink, retired_sink;
+
+void pump_start(struct post *post, const Pb__Feed *feed);
+/* Says that there may be work. */
+void pump_stir(struct pump *pump);
+/* Sets the note's error, and the pause. */
+void pump_hold_up(struct pump *pump, uint64_t pause_ms, const char *format, ...) PRINTF_LIKE(3);
+
+/* backfill.c: puts the next items of the partition in the pump's lane, holding its flow. */
+void backfill_step(struct pump *pump, const Pb__Feed *feed);
+
+/* expirer.c */
+void expirer_start(struct post *post);

@@ -1,0 +1,89 @@
+/* Keeps one pump running for each feed of each partition that this worker leads. */
+#include "stream/pump.h"
+
+#include "base/memory.h"
+
+struct replica *post_replica(const struct post *post)
+{
+    struct replica *replica =
+        post->over ? NULL : replicas_find(post->readers->replicas, post->partition);
+    return replica && replica_reign(replica) == post->term && !replica_state(replica)->dropped
+               ? replica
+               : NULL;
+}
+
+struct post *post_hold(struct post *post)
+{
+    post->references++;
+    return post;
+}
+
+void post_release(struct post *post)
+{
+    if (--post->references)
+        return;
+    map_free(&post->pumps);
+    memory_free(post);
+}
+
+const Pb__Table *post_table(const struct post *post, uint64_t id, struct arena *arena)
+{
+    struct table *table = map_get(&placement_catalog(post->readers->placement)->tables, id);
+    return table ? table_hold(table, arena) : NULL;
+}
+
+uint64_t post_wall_ms(const struct post *post)
+{
+    return host_wall_ms(loop_host(post->readers->loop));
+}
+
+static void end_post(struct post *post)
+{
+    post->over = true;
+    map_remove(&post->readers->posts, post->partition);
+    MAP_EACH (pump, &post->pumps, struct pump)
+        flow_cancel(&pump->flow);
+    if (post->expirer)
+        flow_cancel(post->expirer);
+    post_release(post);
+}
+
+static void stirred(void *owner, struct replica *replica)
+{
+    struct readers *readers = owner;
+    const Pb__ReplicaState *state = replica_state(replica);
+    uint64_t term = state->dropped ? 0 : replica_reign(replica);
+    struct post *post = map_get(&readers->posts, state->partition);
+    if (post && post->term != term) {
+        end_post(post);
+        post = NULL;
+    }
+    bool expires = state->schema && state->schema->expires_table;
+    if (!term || (!state->n_feeds && !expires && !post))
+        return;
+    if (!post) {
+        post = post_hold(NEW(struct post));
+        post->readers = readers;
+        post->partition = state->partition;
+        post->term = term;
+        map_put(&readers->posts, state->partition, post);
+        if (expires)
+            expirer_start(post);
+    }
+    MAP_EACH (pump, &post->pumps, struct pump)
+        pump_stir(pump);
+    for (size_t i = 0; i < state->n_feeds; i++)
+        if (!map_get(&post->pumps, state->feeds[i]->id))
+            pump_start(post, state->feeds[i]);
+}
+
+void readers_start(struct router *router, const struct readers_options *options)
+{
+    struct readers *readers = NEW(struct readers);
+    readers->router = router;
+    readers->placement = router_placement(router);
+    readers->replicas = placement_replicas(readers->placement);
+    readers->loop = rpc_loop(placement_rpc(readers->placement));
+    readers->options = options;
+    replicas_observe(readers->replicas, stirred, readers);
+}
