@@ -1,4 +1,4 @@
-api_uses = [base, deflate, expr, http, item, proto]
+api_uses = [base, deflate, expr, http, item, proto, stream]
 api = declare_dependency(
   link_with: static_library(
     'api',
