@@ -1,7 +1,5 @@
 #include "api/batch.h"
 
-#include "api/consumed.h"
-
 static yyjson_val *list_of(const struct batch_rules *rules, yyjson_val *asked)
 {
     return rules->list_member ? yyjson_obj_get(asked, rules->list_member) : asked;
@@ -101,12 +99,8 @@ static void report_consumed(struct request *request, const struct batch *batch)
     struct buffer *json = request_answer(request);
     OUTPUT_OPEN(json, "ConsumedCapacity", "[");
     for (size_t i = 0; i < batch->table_count; i++) {
-        const struct batch_table *table = &batch->tables[i];
-        uint64_t halves = 0;
-        for (size_t j = 0; j < table->count; j++)
-            halves += table->entries[j].halves;
         output_separate(json);
-        consumed_write(request, table->name, halves);
+        consumed_write(request, batch->tables[i].name, batch->tables[i].consumed);
     }
     buffer_add_byte(json, ']');
 }

@@ -1,7 +1,7 @@
 /* What BatchGetItem and BatchWriteItem share: tables, each with a run of entries. */
 #pragma once
 
-#include "api/request.h"
+#include "api/consumed.h"
 
 struct batch_table {
     yyjson_val *name;  /* or ARN, as the request gave it */
@@ -10,6 +10,7 @@ struct batch_table {
     struct batch_entry *entries;
     size_t count;
     struct table_reply reply;
+    struct consumed consumed;
 };
 
 struct batch_entry {
@@ -17,7 +18,6 @@ struct batch_entry {
     struct bytes attributes; /* a key, or the item to put */
     struct bytes key;
     bool processed;
-    uint32_t halves; /* of a capacity unit, that it consumed */
     union {
         struct {
             Pb__Get get;

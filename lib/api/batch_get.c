@@ -124,7 +124,7 @@ static int gets_gather(struct flow *flow)
             return GETS_ANSWER;
         state->room -= size;
         entry->processed = true;
-        entry->halves =
+        entry->table->consumed.table_halves +=
             capacity_read_halves(entry->got.result->item_bytes, is_consistent(entry->table));
     }
     return state->sent < state->batch.count ? GETS_SEND : GETS_ANSWER;

@@ -70,7 +70,8 @@ static int get_answer(struct flow *flow)
     struct buffer *json = request_answer(request);
     if (result->found)
         OUTPUT_ITEM(json, "Item", from_field(result->item));
-    consumed_report(request, capacity_read_halves(result->item_bytes, state->consistent));
+    uint32_t halves = capacity_read_halves(result->item_bytes, state->consistent);
+    consumed_report(request, (struct consumed){.table_halves = halves});
     return FLOW_DONE;
 }
 

@@ -75,13 +75,3 @@ int item_input_expressions(const struct member *members, yyjson_val *object,
                          "ExpressionAttributeNames can only be specified when using expressions");
     return source->values && !uses_values ? refuse_values(members, error) : 0;
 }
-
-int item_input_check_metrics(struct request *request, const Pb__Table *table)
-{
-    for (size_t i = 0; i < table->schema->n_indexes; i++)
-        if (!table->schema->indexes[i]->global &&
-            INPUT_IS(INPUT(request->input, "ReturnItemCollectionMetrics"), "SIZE"))
-            return error_set(&request->error, ERROR_VALIDATION,
-                             UNBUILT "ReturnItemCollectionMetrics on a table with a local index");
-    return 0;
-}

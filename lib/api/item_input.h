@@ -24,6 +24,3 @@ extern const struct shape attribute_names_shape, conditional_operator_shape, met
  * legacy parameters, and refuses placeholders that come without them. */
 int item_input_expressions(const struct member *members, yyjson_val *object,
                            struct expr_source *source, struct error *error);
-
-/* Refuses ReturnItemCollectionMetrics where DynamoDB would report some: with a local index. */
-int item_input_check_metrics(struct request *request, const Pb__Table *table);

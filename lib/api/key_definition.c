@@ -40,6 +40,23 @@ int definitions_parse(struct arena *arena, yyjson_val *list, struct definitions 
     return 0;
 }
 
+void definitions_merge(struct arena *arena, struct definitions *definitions,
+                       Pb__TableSettings *settings)
+{
+    size_t known = settings->n_definitions;
+    Pb__KeyAttribute **all = ARENA_ARRAY(arena, Pb__KeyAttribute *, known + definitions->count);
+    for (size_t i = 0; i < known; i++)
+        all[i] = settings->definitions[i];
+    for (size_t i = 0; i < definitions->count; i++) {
+        size_t place = find(all, known, from_field(definitions->attributes[i]->name));
+        if (place < known)
+            definitions->attributes[i] = all[place];
+        else
+            all[settings->n_definitions++] = definitions->attributes[i];
+    }
+    settings->definitions = all;
+}
+
 static void list_name(struct buffer *text, struct bytes name)
 {
     buffer_format(text, "%s%.*s", text->size ? ", " : "", BYTES_FORMAT(name));

@@ -17,6 +17,10 @@ struct definitions {
 
 int definitions_parse(struct arena *arena, yyjson_val *list, struct definitions *definitions,
                       struct error *error);
+/* Adds the definitions that the table lacks to its settings. As in DynamoDB, the others take the
+ * types that the table has for them, whatever the request said. */
+void definitions_merge(struct arena *arena, struct definitions *definitions,
+                       Pb__TableSettings *settings);
 int definitions_check_used(const struct definitions *definitions, struct error *error);
 
 /* Reads a KeySchema: up to `parts_max` HASH elements, and then up to as many RANGE elements. */

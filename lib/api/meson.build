@@ -7,6 +7,8 @@ api = declare_dependency(
           'create_table.c', 'get_item.c', 'input.c', 'item_input.c', 'key_definition.c', 'member.c',
           'operation.c', 'query_scan.c', 'request.c', 'table_definition.c', 'table_description.c',
           'tables.c', 'violation.c', 'write_item.c'),
+    files('collection_metrics.c', 'index_updates.c', 'named_table.c', 'read_source.c',
+          'table_shapes.c', 'time_to_live.c', 'update_table.c'),
     dependencies: api_uses,
   ),
   dependencies: api_uses,

@@ -36,6 +36,9 @@ extern const struct member batch_get_members[], batch_write_members[];
 extern const struct flow_step create_table_steps[], describe_table_steps[], delete_table_steps[];
 extern const struct member create_table_members[], named_table_members[];
 
+extern const struct flow_step update_table_steps[], update_expiry_steps[], describe_expiry_steps[];
+extern const struct member update_table_members[], update_expiry_members[];
+
 extern const struct flow_step ready_steps[], status_steps[], check_steps[];
 extern const struct member check_members[];
 extern const struct flow_step split_steps[], move_steps[], lead_steps[], unpin_steps[];

@@ -2,7 +2,9 @@
 #include "api/consumed.h"
 #include "api/item_input.h"
 #include "api/operation.h"
+#include "api/read_source.h"
 #include "item/capacity.h"
+#include "item/index.h"
 #include "item/key.h"
 
 #include <inttypes.h>
@@ -48,6 +50,7 @@ const struct member scan_members[] = {
 
 enum {
     PAGE_PREPARE,
+    PAGE_CONFIRM,
     PAGE_SEND,
     PAGE_ANSWER,
 };
@@ -57,6 +60,7 @@ struct page_read {
     bool consistent;
     struct expressions expressions;
     struct table_reply table;
+    struct read_source source;
     Pb__Range range;
     struct range_reply reply;
 };
@@ -116,7 +120,7 @@ static int page_prepare(struct request *request, const struct expr_source *sourc
     range->projection = to_field(state->expressions.compiled[EXPR_PROJECTION]);
     range->count_only = INPUT_IS(INPUT(input, "Select"), "COUNT");
     TRY(request_find_table(request, INPUT(input, "TableName"), &state->table));
-    return PAGE_SEND;
+    return INPUT(input, "IndexName") ? PAGE_CONFIRM : PAGE_SEND;
 }
 
 static int query_prepare(struct flow *flow)
@@ -161,28 +165,28 @@ static int scan_prepare(struct flow *flow)
     return page_prepare(request, &source);
 }
 
-static int refuse_index(const struct page_read *state, const char *name, struct error *error)
+/* A client may have heard through another router that a backfill is done, before this one has. */
+static int page_confirm(struct flow *flow)
 {
-    const Pb__Schema *schema = state->table.table->schema;
-    for (size_t i = 0; i < schema->n_indexes; i++) {
-        if (strcmp(schema->indexes[i]->name, name) != 0)
-            continue;
-        if (schema->indexes[i]->global && state->consistent)
-            return error_set(error, ERROR_VALIDATION,
-                             "Consistent reads are not supported on global secondary indexes");
-        return error_set(error, ERROR_VALIDATION, UNBUILT "reading a secondary index");
+    struct request *request = request_of(flow);
+    struct page_read *state = request->state;
+    TRY(request_check_reply(request, state->table.failure));
+    const Pb__Table *table = state->table.table;
+    const Pb__Index *index =
+        index_named(table->schema, yyjson_get_str(INPUT(request->input, "IndexName")));
+    if (index && index->filling_since) {
+        state->table = (struct table_reply){0};
+        router_describe_table(&request->caller, table->name, &state->table);
     }
-    return error_set(error, ERROR_VALIDATION, "The table does not have the specified index: %s",
-                     name);
+    return PAGE_SEND;
 }
 
-static int page_check_table(struct request *request)
+static int page_choose_source(struct request *request)
 {
     struct page_read *state = request->state;
     TRY(request_check_reply(request, state->table.failure));
     TRY(request_check_wanted(request));
-    const char *index = yyjson_get_str(INPUT(request->input, "IndexName"));
-    return index ? refuse_index(state, index, &request->error) : 0;
+    return read_source_choose(request, state->table.table, &state->expressions, &state->source);
 }
 
 static int page_send(struct request *request, struct range keys)
@@ -191,10 +195,12 @@ static int page_send(struct request *request, struct range keys)
     struct page_read *state = request->state;
     state->range.start = to_field(keys.start);
     state->range.end = to_field(keys.end);
+    state->range.local_index = state->source.local_index;
+    state->range.fetches = state->source.fetches;
     if (range_is_empty(keys))
         state->reply.result = &nothing;
     else
-        router_range(&request->caller, state->table.table, &state->range, state->consistent,
+        router_range(&request->caller, state->source.holder, &state->range, state->consistent,
                      &state->reply);
     return PAGE_ANSWER;
 }
@@ -204,9 +210,9 @@ static int query_send(struct flow *flow)
     struct request *request = request_of(flow);
     struct page_read *state = request->state;
     struct error *error = &request->error;
-    TRY(page_check_table(request));
-    const Pb__Table *table = state->table.table;
-    const Pb__KeySchema *key = table->schema->key;
+    TRY(page_choose_source(request));
+    const Pb__Table *table = state->source.keyed;
+    const Pb__KeySchema *key = state->source.key;
     state->range.reverse = yyjson_is_false(INPUT(request->input, "ScanIndexForward"));
     struct range keys;
     TRY(expr_key_range(request->arena, &state->expressions, table->id, key, &keys, error));
@@ -219,13 +225,35 @@ static int scan_send(struct flow *flow)
 {
     struct request *request = request_of(flow);
     struct page_read *state = request->state;
-    TRY(page_check_table(request));
+    TRY(page_choose_source(request));
     uint32_t segment = (uint32_t)input_integer(INPUT(request->input, "Segment"), 0);
     uint32_t segments = (uint32_t)input_integer(INPUT(request->input, "TotalSegments"), 1);
     struct range keys;
-    TRY(key_scan_range(request->arena, state->table.table, segment, segments, state->start, &keys,
+    TRY(key_scan_range(request->arena, state->source.keyed, segment, segments, state->start, &keys,
                        &request->error));
     return page_send(request, keys);
+}
+
+static void write_items(struct request *request, struct bytes items)
+{
+    const struct read_source *source = &((struct page_read *)request->state)->source;
+    SCOPED_BUFFER(trimmed);
+    for (struct bytes item; source->trims && item_next(&items, &item);)
+        buffer_add(&trimmed, index_project(request->arena, source->index, item));
+    items_write_json(request_answer(request), source->trims ? buffer_bytes(&trimmed) : items);
+}
+
+static void report_consumed(struct request *request, const Pb__RangeResult *result)
+{
+    const struct page_read *state = request->state;
+    const Pb__Index *index = state->source.index;
+    uint32_t halves = capacity_read_halves(result->scanned_bytes, state->consistent);
+    struct consumed consumed = {.table_halves = halves};
+    if (index) {
+        consumed.table_halves = (uint64_t)result->fetched_blocks * (state->consistent ? 2 : 1);
+        consumed_add_index(request->arena, &consumed, index->name, index->global, halves);
+    }
+    consumed_report(request, consumed);
 }
 
 static int page_answer(struct flow *flow)
@@ -239,22 +267,21 @@ static int page_answer(struct flow *flow)
     OUTPUT_NUMBER(json, "ScannedCount", result->scanned_count);
     if (!state->range.count_only) {
         OUTPUT_NAME(json, "Items");
-        items_write_json(json, from_field(result->items));
+        write_items(request, from_field(result->items));
     }
     if (result->last_key.len)
         OUTPUT_ITEM(json, "LastEvaluatedKey", from_field(result->last_key));
-    consumed_report(request, capacity_read_halves(result->scanned_bytes, state->consistent));
+    report_consumed(request, result);
     return FLOW_DONE;
 }
 
-const struct flow_step query_steps[] = {
-    [PAGE_PREPARE] = {"prepare", query_prepare, BIT(PAGE_SEND)},
-    [PAGE_SEND] = {"send", query_send, BIT(PAGE_ANSWER)},
-    [PAGE_ANSWER] = {"answer", page_answer, BIT(FLOW_DONE)},
-};
+#define PAGE_STEPS(prepare, send)                                                                  \
+    {                                                                                              \
+        [PAGE_PREPARE] = {"prepare", prepare, BIT(PAGE_CONFIRM) | BIT(PAGE_SEND)},                 \
+        [PAGE_CONFIRM] = {"confirm", page_confirm, BIT(PAGE_SEND)},                                \
+        [PAGE_SEND] = {"send", send, BIT(PAGE_ANSWER)},                                            \
+        [PAGE_ANSWER] = {"answer", page_answer, BIT(FLOW_DONE)},                                   \
+    }
 
-const struct flow_step scan_steps[] = {
-    [PAGE_PREPARE] = {"prepare", scan_prepare, BIT(PAGE_SEND)},
-    [PAGE_SEND] = {"send", scan_send, BIT(PAGE_ANSWER)},
-    [PAGE_ANSWER] = {"answer", page_answer, BIT(FLOW_DONE)},
-};
+const struct flow_step query_steps[] = PAGE_STEPS(query_prepare, query_send);
+const struct flow_step scan_steps[] = PAGE_STEPS(scan_prepare, scan_send);

@@ -1,6 +1,6 @@
 #include "api/table_definition.h"
 
-#include "api/key_definition.h"
+#include "item/index.h"
 #include "item/item.h"
 
 #include <inttypes.h>
@@ -12,6 +12,8 @@ enum {
 };
 
 const char *const projection_names[] = {"ALL", "KEYS_ONLY", "INCLUDE", NULL};
+const char *const stream_view_names[] = {"KEYS_ONLY", "NEW_IMAGE", "OLD_IMAGE",
+                                         "NEW_AND_OLD_IMAGES", NULL};
 
 struct parser {
     struct arena *arena;
@@ -19,7 +21,6 @@ struct parser {
     struct definitions definitions;
     Pb__Schema *schema;
     bool on_demand;
-    size_t projected_count;
 };
 
 static int parse_units(yyjson_val *given, const char *name, int64_t *units, struct error *error)
@@ -31,13 +32,33 @@ static int parse_units(yyjson_val *given, const char *name, int64_t *units, stru
     return 0;
 }
 
+int table_definition_throughput(struct arena *arena, yyjson_val *given, const char *owner,
+                                Pb__Throughput **throughput, struct error *error)
+{
+    const Pb__Throughput *current = *throughput;
+    Pb__Throughput *wanted = message_new(arena, &pb__throughput__descriptor);
+    TRY(parse_units(given, "ReadCapacityUnits", &wanted->read_units, error));
+    TRY(parse_units(given, "WriteCapacityUnits", &wanted->write_units, error));
+    if (current && current->read_units == wanted->read_units &&
+        current->write_units == wanted->write_units)
+        return error_set(error, ERROR_VALIDATION,
+                         "The provisioned throughput for the %s will not change. The requested "
+                         "value equals the current value. Current ReadCapacityUnits provisioned "
+                         "for the %s: %" PRId64 ". Requested ReadCapacityUnits: %" PRId64
+                         ". Current WriteCapacityUnits provisioned for the %s: %" PRId64
+                         ". Requested WriteCapacityUnits: %" PRId64
+                         ". Refer to the Amazon DynamoDB Developer Guide for current limits and "
+                         "how to request higher limits.",
+                         owner, owner, current->read_units, wanted->read_units, owner,
+                         current->write_units, wanted->write_units);
+    *throughput = wanted;
+    return 0;
+}
+
 static int parse_throughput(struct parser *parser, yyjson_val *given, Pb__Throughput **throughput)
 {
-    if (!given)
-        return 0;
-    *throughput = message_new(parser->arena, &pb__throughput__descriptor);
-    TRY(parse_units(given, "ReadCapacityUnits", &(*throughput)->read_units, parser->error));
-    return parse_units(given, "WriteCapacityUnits", &(*throughput)->write_units, parser->error);
+    return given ? table_definition_throughput(parser->arena, given, "", throughput, parser->error)
+                 : 0;
 }
 
 static int parse_billing(struct parser *parser, yyjson_val *input, Pb__TableSettings *settings)
@@ -45,9 +66,7 @@ static int parse_billing(struct parser *parser, yyjson_val *input, Pb__TableSett
     yyjson_val *given = INPUT(input, "ProvisionedThroughput");
     parser->on_demand = INPUT_IS(INPUT(input, "BillingMode"), "PAY_PER_REQUEST");
     if (parser->on_demand && given)
-        return item_invalid(parser->error,
-                            "Neither ReadCapacityUnits nor WriteCapacityUnits can be specified "
-                            "when BillingMode is PAY_PER_REQUEST");
+        return item_invalid(parser->error, NO_UNITS_ON_DEMAND);
     if (!parser->on_demand && !given)
         return item_invalid(parser->error,
                             "ReadCapacityUnits and WriteCapacityUnits must both be specified "
@@ -74,7 +93,6 @@ static int parse_projection(struct parser *parser, yyjson_val *given, Pb__Index 
                                     yyjson_get_str(name));
         index->included[index->n_included++] = to_field(json_bytes(name));
     }
-    parser->projected_count += index->n_included;
     return 0;
 }
 
@@ -102,8 +120,7 @@ static int parse_index_billing(struct parser *parser, yyjson_val *given, Pb__Ind
                             "BillingMode is PAY_PER_REQUEST",
                             index->name);
     if (!parser->on_demand && !given)
-        return item_invalid(parser->error, "ProvisionedThroughput must be specified for index: %s",
-                            index->name);
+        return item_invalid(parser->error, NO_UNITS_FOR_INDEX, index->name);
     return parse_throughput(parser, given, &index->provisioned);
 }
 
@@ -118,13 +135,38 @@ static int parse_index(struct parser *parser, yyjson_val *given, bool global)
     if (!global)
         TRY(check_local_index(parser, index));
     TRY(parse_projection(parser, INPUT(given, "Projection"), index));
-    for (size_t i = 0; i < schema->n_indexes; i++)
-        if (strcmp(schema->indexes[i]->name, index->name) == 0)
-            return item_invalid(parser->error, "Duplicate index name: %s", index->name);
+    if (index_named(schema, index->name))
+        return item_invalid(parser->error, "Duplicate index name: %s", index->name);
     if (global)
         TRY(parse_index_billing(parser, INPUT(given, "ProvisionedThroughput"), index));
-    schema->indexes[schema->n_indexes++] = index;
+    Pb__Index **indexes = ARENA_ARRAY(parser->arena, Pb__Index *, schema->n_indexes + 1);
+    for (size_t i = 0; i < schema->n_indexes; i++)
+        indexes[i] = schema->indexes[i];
+    indexes[schema->n_indexes++] = index;
+    schema->indexes = indexes;
     return 0;
+}
+
+static int check_projected(const Pb__Schema *schema, struct error *error)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < schema->n_indexes; i++)
+        count += schema->indexes[i]->n_included;
+    if (count > PROJECTED_ATTRIBUTES_MAX)
+        return item_invalid(error,
+                            "Number of projected attributes in all indexes exceeds limit of %d, "
+                            "number of projected attributes: %zu",
+                            PROJECTED_ATTRIBUTES_MAX, count);
+    return 0;
+}
+
+int table_definition_add_index(struct arena *arena, const struct definitions *definitions,
+                               yyjson_val *given, Pb__Table *table, struct error *error)
+{
+    struct parser parser = {arena, error, *definitions, table->schema,
+                            .on_demand = !table->settings->provisioned};
+    TRY(parse_index(&parser, given, true));
+    return check_projected(table->schema, error);
 }
 
 static int parse_index_list(struct parser *parser, yyjson_val *list, bool global)
@@ -162,21 +204,43 @@ static int parse_schema(struct parser *parser, yyjson_val *input)
                          "Invalid KeySchema: Some index key attribute have no definition");
     TRY(key_definition_parse(parser->arena, &parser->definitions, key, 1, &schema->key,
                              parser->error));
-    schema->indexes =
-        arena_new(parser->arena, sizeof(void *) * (LOCAL_INDEXES_MAX + GLOBAL_INDEXES_MAX));
     TRY(parse_index_list(parser, INPUT(input, "LocalSecondaryIndexes"), false));
     TRY(parse_index_list(parser, INPUT(input, "GlobalSecondaryIndexes"), true));
-    if (parser->projected_count > PROJECTED_ATTRIBUTES_MAX)
-        return item_invalid(
-            parser->error,
-            "Number of projected attributes in all indexes exceeds limit of %d, number "
-            "of projected attributes: %zu",
-            PROJECTED_ATTRIBUTES_MAX, parser->projected_count);
+    TRY(check_projected(schema, parser->error));
     if (!schema->n_indexes && yyjson_arr_size(key) != parser->definitions.count)
         return item_invalid(parser->error,
                             "Number of attributes in KeySchema does not exactly match number of "
                             "attributes defined in AttributeDefinitions");
     return definitions_check_used(&parser->definitions, parser->error);
+}
+
+Pb__Stream *table_definition_stream(struct arena *arena, yyjson_val *given)
+{
+    if (!yyjson_is_true(INPUT(given, "StreamEnabled")))
+        return NULL;
+    Pb__Stream *stream = message_new(arena, &pb__stream__descriptor);
+    stream->view =
+        (Pb__Stream__View)input_choice(INPUT(given, "StreamViewType"), stream_view_names);
+    return stream;
+}
+
+static int parse_stream(struct parser *parser, yyjson_val *given)
+{
+    bool enabled = yyjson_is_true(INPUT(given, "StreamEnabled"));
+    if (enabled != (INPUT(given, "StreamViewType") != NULL))
+        return item_invalid(parser->error, "Table is being created with a stream %s",
+                            enabled ? "enabled, UpdateViewType is required"
+                                    : "disabled, UpdateViewType should not be specified");
+    parser->schema->stream = table_definition_stream(parser->arena, given);
+    return 0;
+}
+
+void table_definition_options(struct arena *arena, yyjson_val *input, Pb__TableSettings *settings)
+{
+    if (INPUT(input, "DeletionProtectionEnabled"))
+        settings->deletion_protection = yyjson_is_true(INPUT(input, "DeletionProtectionEnabled"));
+    if (INPUT(input, "TableClass"))
+        settings->table_class = arena_text(arena, json_bytes(INPUT(input, "TableClass")));
 }
 
 int table_definition_parse(struct arena *arena, yyjson_val *input, Pb__Table *table,
@@ -187,10 +251,10 @@ int table_definition_parse(struct arena *arena, yyjson_val *input, Pb__Table *ta
     TRY(parse_billing(&parser, input, settings));
     TRY(definitions_parse(arena, INPUT(input, "AttributeDefinitions"), &parser.definitions, error));
     TRY(parse_schema(&parser, input));
+    TRY(parse_stream(&parser, INPUT(input, "StreamSpecification")));
     settings->definitions = parser.definitions.attributes;
     settings->n_definitions = parser.definitions.count;
-    settings->deletion_protection = yyjson_is_true(INPUT(input, "DeletionProtectionEnabled"));
-    settings->table_class = arena_text(arena, json_bytes(INPUT(input, "TableClass")));
+    table_definition_options(arena, input, settings);
     table->schema = parser.schema;
     table->settings = settings;
     return 0;

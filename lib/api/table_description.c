@@ -1,7 +1,8 @@
 #include "api/table_description.h"
 
-#include "api/key_definition.h"
 #include "api/table_definition.h"
+#include "catalog.pb-c.h"
+#include "stream/label.h"
 
 #include <inttypes.h>
 
@@ -15,6 +16,7 @@ static struct bytes state_name(Pb__Table__State state)
 {
     return state == PB__TABLE__STATE__CREATING   ? BYTES("CREATING")
            : state == PB__TABLE__STATE__DELETING ? BYTES("DELETING")
+           : state == PB__TABLE__STATE__UPDATING ? BYTES("UPDATING")
                                                  : BYTES("ACTIVE");
 }
 
@@ -91,8 +93,32 @@ static void write_projection(struct buffer *json, const Pb__Index *index)
     buffer_add_byte(json, '}');
 }
 
-static void write_index(struct request *request, const Pb__Table *table, const Pb__Index *index)
+/* A local index's rows are not counted apart from its table's, so it reports none. */
+static void write_index_size(struct buffer *json, const Pb__CoordinatorAnswer *description,
+                             const Pb__Index *index)
 {
+    Pb__IndexSize size = PB__INDEX_SIZE__INIT;
+    for (size_t i = 0; description && i < description->n_index_sizes; i++)
+        if (description->index_sizes[i]->table == index->table)
+            size = *description->index_sizes[i];
+    OUTPUT_NUMBER(json, "IndexSizeBytes", size.item_bytes);
+    OUTPUT_NUMBER(json, "ItemCount", size.item_count);
+}
+
+static void write_index_status(struct buffer *json, const Pb__Table *table, const Pb__Index *index)
+{
+    Pb__Table__State state =
+        table->state == PB__TABLE__STATE__UPDATING ? PB__TABLE__STATE__ACTIVE : table->state;
+    bool fills = state == PB__TABLE__STATE__ACTIVE && index->filling_since;
+    OUTPUT_STRING(json, "IndexStatus", state_name(fills ? PB__TABLE__STATE__CREATING : state));
+    if (fills)
+        OUTPUT_OPEN(json, "Backfilling", "true");
+}
+
+static void write_index(struct request *request, const struct table_reply *reply,
+                        const Pb__Index *index)
+{
+    const Pb__Table *table = reply->table;
     struct buffer *json = request_answer(request);
     const char *arn = arena_format(request->arena, "%s%s/index/%s", request->arn_prefix,
                                    table->name, index->name);
@@ -101,18 +127,17 @@ static void write_index(struct request *request, const Pb__Table *table, const P
     OUTPUT_STRING(json, "IndexArn", bytes_of_text(arn));
     write_key(json, index->key);
     write_projection(json, index);
-    /* Indexes are defined, but hold no rows. */
-    OUTPUT_NUMBER(json, "IndexSizeBytes", 0);
-    OUTPUT_NUMBER(json, "ItemCount", 0);
+    write_index_size(json, reply->description, index);
     if (index->global) {
-        OUTPUT_STRING(json, "IndexStatus", state_name(table->state));
+        write_index_status(json, table, index);
         write_throughput(json, index->provisioned);
     }
     buffer_add_byte(json, '}');
 }
 
-static void write_indexes(struct request *request, const Pb__Table *table, bool global)
+static void write_indexes(struct request *request, const struct table_reply *reply, bool global)
 {
+    const Pb__Table *table = reply->table;
     struct buffer *json = request_answer(request);
     size_t written = 0;
     for (size_t i = 0; i < table->schema->n_indexes; i++) {
@@ -121,7 +146,7 @@ static void write_indexes(struct request *request, const Pb__Table *table, bool 
             continue;
         if (!written++)
             buffer_format(json, ",\"%sSecondaryIndexes\":[", global ? "Global" : "Local");
-        write_index(request, table, index);
+        write_index(request, reply, index);
     }
     if (written)
         buffer_add_byte(json, ']');
@@ -147,6 +172,27 @@ static void write_settings(struct buffer *json, const Pb__Table *table)
     buffer_add(json, settings->deletion_protection ? BYTES("true") : BYTES("false"));
 }
 
+/* A stream that was switched off is still the latest. */
+static void write_stream(struct request *request, const Pb__Table *table)
+{
+    struct buffer *json = request_answer(request);
+    const Pb__Stream *stream = table->schema->stream;
+    if (stream) {
+        OUTPUT_OPEN(json, "StreamSpecification", "{\"StreamEnabled\":true");
+        OUTPUT_STRING(json, "StreamViewType", bytes_of_text(stream_view_names[stream->view]));
+        buffer_add_byte(json, '}');
+    } else if (table->n_closed_streams) {
+        stream = table->closed_streams[table->n_closed_streams - 1];
+    } else {
+        return;
+    }
+    const char *arn =
+        stream_arn(request->arena, request->arn_prefix, table->name, stream->created_ms);
+    OUTPUT_STRING(json, "LatestStreamArn", bytes_of_text(arn));
+    OUTPUT_STRING(json, "LatestStreamLabel",
+                  bytes_of_text(stream_label(request->arena, stream->created_ms)));
+}
+
 void table_description_write(struct request *request, const char *name,
                              const struct table_reply *reply)
 {
@@ -166,7 +212,8 @@ void table_description_write(struct request *request, const char *name,
     OUTPUT_NUMBER(json, "TableSizeBytes", reply->item_bytes);
     write_key(json, table->schema->key);
     write_settings(json, table);
-    write_indexes(request, table, false);
-    write_indexes(request, table, true);
+    write_indexes(request, reply, false);
+    write_indexes(request, reply, true);
+    write_stream(request, table);
     buffer_add_byte(json, '}');
 }

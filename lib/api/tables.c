@@ -1,6 +1,6 @@
 /* DescribeTable, DeleteTable and ListTables. */
+#include "api/named_table.h"
 #include "api/operation.h"
-#include "api/table_description.h"
 
 enum {
     NAMES_MAX = 100
@@ -24,49 +24,26 @@ enum {
     TABLES_ANSWER,
 };
 
-struct named_table {
-    const char *name;
-    struct table_reply reply;
-};
-
-static int send_named(struct request *request,
-                      void (*call)(const struct caller *, const char *, struct table_reply *))
-{
-    struct named_table *state = request->state = ARENA_NEW(request->arena, struct named_table);
-    TRY(request_table_name(request, INPUT(request->input, "TableName"), &state->name));
-    call(&request->caller, state->name, &state->reply);
-    return TABLES_ANSWER;
-}
-
-static int answer_named(struct request *request, const char *member)
-{
-    const struct named_table *state = request->state;
-    if (state->reply.failure && state->reply.failure->type == ERROR_RESOURCE_NOT_FOUND)
-        return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND,
-                         "Requested resource not found: Table: %s not found", state->name);
-    TRY(request_check_reply(request, state->reply.failure));
-    table_description_write(request, member, &state->reply);
-    return FLOW_DONE;
-}
-
 static int describe_send(struct flow *flow)
 {
-    return send_named(request_of(flow), router_describe_table);
+    TRY(named_table_call(request_of(flow), router_describe_table));
+    return TABLES_ANSWER;
 }
 
 static int describe_answer(struct flow *flow)
 {
-    return answer_named(request_of(flow), "Table");
+    return named_table_answer(request_of(flow), "Table");
 }
 
 static int delete_send(struct flow *flow)
 {
-    return send_named(request_of(flow), router_delete_table);
+    TRY(named_table_call(request_of(flow), router_delete_table));
+    return TABLES_ANSWER;
 }
 
 static int delete_answer(struct flow *flow)
 {
-    return answer_named(request_of(flow), "TableDescription");
+    return named_table_answer(request_of(flow), "TableDescription");
 }
 
 static int list_send(struct flow *flow)

@@ -1,4 +1,5 @@
 /* PutItem, UpdateItem and DeleteItem. */
+#include "api/collection_metrics.h"
 #include "api/consumed.h"
 #include "api/item_input.h"
 #include "api/operation.h"
@@ -130,7 +131,6 @@ static int write_send(struct flow *flow)
     else
         TRY(key_of_attributes(request->arena, table, state->attributes, &key, error));
     TRY(expr_check_update(&state->expressions, table->schema->key, error));
-    TRY(item_input_check_metrics(request, table));
     state->write.key = to_field(key);
     router_write(&request->caller, table, &state->write, &state->reply);
     return WRITE_ANSWER;
@@ -139,7 +139,8 @@ static int write_send(struct flow *flow)
 static int write_answer(struct flow *flow)
 {
     struct request *request = request_of(flow);
-    const struct write_reply *reply = &((struct write_item *)request->state)->reply;
+    const struct write_item *state = request->state;
+    const struct write_reply *reply = &state->reply;
     if (reply->failure) {
         request->error_item = reply->result ? from_field(reply->result->item) : NO_BYTES;
         return request_check_reply(request, reply->failure);
@@ -148,7 +149,13 @@ static int write_answer(struct flow *flow)
     struct buffer *json = request_answer(request);
     if (item_size(returned))
         OUTPUT_ITEM(json, "Attributes", returned);
-    consumed_report(request, 2 * (uint64_t)reply->result->write_units);
+    struct consumed consumed = {0};
+    consumed_add_write(request->arena, &consumed, reply->result);
+    consumed_report(request, consumed);
+    if (collection_metrics_are_wanted(request, state->table.table)) {
+        OUTPUT_NAME(json, "ItemCollectionMetrics");
+        collection_metrics_write(request, state->table.table, state->attributes, reply->result);
+    }
     return FLOW_DONE;
 }
 

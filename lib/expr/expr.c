@@ -2,6 +2,7 @@
 
 #include "expr/key_condition.h"
 #include "expr/resolve.h"
+#include "item/index.h"
 #include "item/schema.h"
 
 int expr_compile(struct arena *arena, const struct expr_source *source,
@@ -60,6 +61,26 @@ int expr_check_filter(const struct expressions *expressions, const Pb__KeySchema
                      "Filter Expression can only contain non-primary key attributes: Primary key "
                      "attribute: %.*s",
                      BYTES_FORMAT(name));
+}
+
+struct bytes expr_unprojected(struct arena *arena, const struct expressions *expressions,
+                              enum expr_kind kind, const Pb__Index *index)
+{
+    const struct program *program = expressions->programs[kind];
+    if (!program)
+        return NO_BYTES;
+    struct paths paths = kind == EXPR_PROJECTION ? program->targets : program->reads;
+    struct buffer list = {0};
+    struct bytes previous = NO_BYTES;
+    for (size_t i = 0; i < paths.count; i++) {
+        struct bytes name = paths.uses[i].node->path.steps[0].name;
+        if (!bytes_equal(name, previous) && !index_projects(index, name)) {
+            buffer_add(&list, list.size ? BYTES(", ") : NO_BYTES);
+            buffer_add(&list, name);
+        }
+        previous = name;
+    }
+    return buffer_give_to(&list, arena);
 }
 
 int expr_key_range(struct arena *arena, const struct expressions *expressions, uint64_t table_id,

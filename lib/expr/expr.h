@@ -47,6 +47,11 @@ int expr_check_update(const struct expressions *expressions, const Pb__KeySchema
 int expr_check_filter(const struct expressions *expressions, const Pb__KeySchema *key,
                       struct error *error);
 
+/* The attributes that a filter or a projection names and the index does not project, as "a, b".
+ * Empty if there are none, or if there is no such expression. */
+struct bytes expr_unprojected(struct arena *arena, const struct expressions *expressions,
+                              enum expr_kind kind, const Pb__Index *index);
+
 /* The store keys that meet the key condition, which must have been given. May be an empty range. */
 int expr_key_range(struct arena *arena, const struct expressions *expressions, uint64_t table_id,
                    const Pb__KeySchema *key, struct range *range, struct error *error);

@@ -104,6 +104,25 @@ static int check_fit(struct key_attribute attribute, struct key_test test, bool 
     return schema_check_value(attribute, test.high, error);
 }
 
+/* In a sort key of several attributes, all before a tested one must be tested for equality. */
+static int check_sort_order(const struct program *program, const Pb__KeySchema *schema,
+                            struct error *error)
+{
+    struct bytes open = NO_BYTES;
+    for (size_t i = schema->n_partition; schema->n_sort > 1 && i < schema_count(schema); i++) {
+        struct bytes name = schema_attribute(schema, i).name;
+        enum node_kind kind = test_of(program, name).kind;
+        if (open.size && kind != NODE_NONE)
+            return error_set(error, ERROR_VALIDATION,
+                             "RANGE key attributes %.*s must have equality conditions specified in "
+                             "the query because a condition is present on key attribute %.*s",
+                             BYTES_FORMAT(open), BYTES_FORMAT(name));
+        if (!open.size && kind != NODE_EQUAL)
+            open = name;
+    }
+    return 0;
+}
+
 int key_condition_range(struct arena *arena, const struct program *program, uint64_t table_id,
                         const Pb__KeySchema *schema, struct range *range, struct error *error)
 {
@@ -112,6 +131,7 @@ int key_condition_range(struct arena *arena, const struct program *program, uint
                          "The number of query conditions (%zu) exceeds the number of key "
                          "attributes defined in the schema (%zu)",
                          program->reads.count, schema_count(schema));
+    TRY(check_sort_order(program, schema, error));
     /* Each test has an attribute of its own, so these must be the key's first attributes. */
     size_t count = MAX(program->reads.count, schema->n_partition);
     struct value parts[SCHEMA_ATTRIBUTES_MAX] = {0};

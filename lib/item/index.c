@@ -33,6 +33,14 @@ Pb__KeySchema *index_row_key(struct arena *arena, const Pb__KeySchema *index_key
     return row_key;
 }
 
+Pb__Index *index_named(const Pb__Schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->n_indexes; i++)
+        if (strcmp(schema->indexes[i]->name, name) == 0)
+            return schema->indexes[i];
+    return NULL;
+}
+
 bool index_projects(const Pb__Index *index, struct bytes attribute)
 {
     for (size_t i = 0; i < index->n_included; i++)
@@ -42,7 +50,7 @@ bool index_projects(const Pb__Index *index, struct bytes attribute)
            schema_has_attribute(index->row_key, attribute);
 }
 
-static struct bytes project(struct arena *arena, const Pb__Index *index, struct bytes item)
+struct bytes index_project(struct arena *arena, const Pb__Index *index, struct bytes item)
 {
     struct buffer out = {0};
     size_t start = item_open(&out);
@@ -73,7 +81,7 @@ struct index_row index_row_of(struct arena *arena, const Pb__Index *index, uint6
     }
     return (struct index_row){
         key_range_of(arena, table_id, index->row_key, parts, count, false).start,
-        index->projection == PB__INDEX__PROJECTION__ALL ? item : project(arena, index, item)};
+        index->projection == PB__INDEX__PROJECTION__ALL ? item : index_project(arena, index, item)};
 }
 
 /* False unless the item's time to live is a number that a clock could ever show. */

@@ -14,7 +14,11 @@ struct index_row {
 /* The index's key, and after it those attributes of the table's that it lacks. */
 Pb__KeySchema *index_row_key(struct arena *arena, const Pb__KeySchema *index_key,
                              const Pb__KeySchema *table_key);
+/* NULL if there is none. */
+Pb__Index *index_named(const Pb__Schema *schema, const char *name);
 bool index_projects(const Pb__Index *index, struct bytes attribute);
+/* An item of those attributes of `item` that the index projects. */
+struct bytes index_project(struct arena *arena, const Pb__Index *index, struct bytes item);
 /* An item is not in an index if it lacks one of the key's attributes, or has one that no key could
  * be. `item` may be empty. The key starts with `table_id`. */
 struct index_row index_row_of(struct arena *arena, const Pb__Index *index, uint64_t table_id,

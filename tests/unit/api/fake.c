@@ -1,6 +1,7 @@
 #include "fake.h"
 
 #include "api/operation.h"
+#include "item/index.h"
 
 #include <libdeflate.h>
 #include <stdio.h>
@@ -135,6 +136,22 @@ void router_delete_table(const struct caller *caller, const char *name, struct t
     router_find_table(caller, name, reply);
 }
 
+/* Fills in what the coordinator would. A backfill never ends. */
+static void complete(Pb__Table *table, bool updated)
+{
+    Pb__Schema *schema = table->schema;
+    for (size_t i = 0; i < schema->n_indexes; i++) {
+        Pb__Index *index = schema->indexes[i];
+        index->row_key = index_row_key(&fake.arena, index->key, schema->key);
+        if (index->global && !index->table) {
+            index->table = 100 + i;
+            index->filling_since = updated;
+        }
+    }
+    if (schema->stream && !schema->stream->created_ms)
+        schema->stream->created_ms = 1700000000007;
+}
+
 void router_create_table(const struct caller *caller, const Pb__Table *table,
                          struct table_reply *reply)
 {
@@ -147,8 +164,27 @@ void router_create_table(const struct caller *caller, const Pb__Table *table,
     created->state = PB__TABLE__STATE__ACTIVE;
     created->created_ms = 1700000000005;
     created->uuid = to_field(BYTES("0123456789abcdef"));
+    complete(created, false);
     assert_true(fake.table_count < FAKE_TABLES_MAX);
     reply->table = fake.tables[fake.table_count++] = created;
+}
+
+void router_update_table(const struct caller *caller, const Pb__Table *table,
+                         struct table_reply *reply)
+{
+    reply_later(caller);
+    Pb__Table *updated = message_copy(&fake.arena, table);
+    complete(updated, true);
+    reply->table = fake.tables[table->id - 1] = updated;
+}
+
+const Pb__Table *router_index_table(const struct caller *caller, const Pb__Index *index)
+{
+    Pb__Table *hidden = message_new(caller->arena, &pb__table__descriptor);
+    hidden->id = index->table;
+    hidden->schema = message_new(caller->arena, &pb__schema__descriptor);
+    hidden->schema->key = index->row_key;
+    return hidden;
 }
 
 void router_list_tables(const struct caller *caller, const char *after, size_t limit,
@@ -208,6 +244,7 @@ void router_range(const struct caller *caller, const Pb__Table *table, const Pb_
     result->count = fake.item.size > 0;
     result->scanned_count = 7;
     result->scanned_bytes = 9000;
+    result->fetched_blocks = range->fetches ? 7 : 0;
     reply->result = result;
 }
 

@@ -1,0 +1,39 @@
+#include "api/named_table.h"
+
+#include "api/table_description.h"
+
+int named_table_call(struct request *request,
+                     void (*call)(const struct caller *, const char *, struct table_reply *))
+{
+    struct named_table *state = request->state = ARENA_NEW(request->arena, struct named_table);
+    TRY(request_table_name(request, INPUT(request->input, "TableName"), &state->name));
+    call(&request->caller, state->name, &state->reply);
+    return 0;
+}
+
+int named_table_check(struct request *request, const Pb__Table **table)
+{
+    const struct named_table *state = request->state;
+    if (state->reply.failure && state->reply.failure->type == ERROR_RESOURCE_NOT_FOUND)
+        return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND,
+                         "Requested resource not found: Table: %s not found", state->name);
+    TRY(request_check_reply(request, state->reply.failure));
+    *table = state->reply.table;
+    return 0;
+}
+
+void named_table_update(struct request *request, const Pb__Table *changed)
+{
+    struct named_table *state = request->state;
+    state->reply = (struct table_reply){0};
+    router_update_table(&request->caller, changed, &state->reply);
+}
+
+int named_table_answer(struct request *request, const char *member)
+{
+    const struct named_table *state = request->state;
+    const Pb__Table *table = NULL;
+    TRY(named_table_check(request, &table));
+    table_description_write(request, member, &state->reply);
+    return FLOW_DONE;
+}

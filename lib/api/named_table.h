@@ -1,0 +1,19 @@
+/* What the operations on one table's definition share. Their state is a struct named_table. */
+#pragma once
+
+#include "api/request.h"
+
+struct named_table {
+    const char *name;
+    struct table_reply reply; /* of the latest call */
+};
+
+/* Starts a call on the table in TableName. */
+int named_table_call(struct request *request,
+                     void (*call)(const struct caller *, const char *, struct table_reply *));
+/* In the step after a call: gives the table, or fails in words that name it. */
+int named_table_check(struct request *request, const Pb__Table **table);
+/* Starts replacing the definition with a changed copy. */
+void named_table_update(struct request *request, const Pb__Table *changed);
+/* The last step of an operation that answers with the table's description, as `member`. */
+int named_table_answer(struct request *request, const char *member);

@@ -1,0 +1,128 @@
+/* UpdateTable: describes the table, changes a copy, and has the coordinator put that in place. */
+#include "api/index_updates.h"
+#include "api/named_table.h"
+#include "api/operation.h"
+#include "api/table_definition.h"
+#include "api/table_shapes.h"
+
+const struct member update_table_members[] = {
+    MEMBER("TableName", &table_name_shape, MEMBER_DEMANDED | MEMBER_DECISIVE),
+    MEMBER("AttributeDefinitions", &definitions_shape, 0),
+    MEMBER("BillingMode", &billing_shape, 0),
+    MEMBER("ProvisionedThroughput", &throughput_shape, 0),
+    MEMBER("GlobalSecondaryIndexUpdates", &index_updates_shape, 0),
+    SETTINGS_MEMBERS,
+    MEMBER("ReplicaUpdates", &list_shape, MEMBER_UNBUILT),
+    MEMBER("MultiRegionConsistency", &string_shape, MEMBER_UNBUILT),
+    MEMBER("GlobalTableWitnessUpdates", &list_shape, MEMBER_UNBUILT),
+    MEMBER("VectorIndexUpdates", &list_shape, MEMBER_UNBUILT),
+    {0},
+};
+
+enum {
+    UPDATE_DESCRIBE,
+    UPDATE_SEND,
+    UPDATE_ANSWER,
+};
+
+static bool asks_for_a_change(yyjson_val *input)
+{
+    return INPUT(input, "ProvisionedThroughput") || INPUT(input, "BillingMode") ||
+           INPUT(input, "StreamSpecification") || INPUT(input, "SSESpecification") ||
+           INPUT(input, "DeletionProtectionEnabled") || INPUT(input, "TableClass") ||
+           yyjson_arr_size(INPUT(input, "GlobalSecondaryIndexUpdates"));
+}
+
+static int check_request(yyjson_val *input, struct error *error)
+{
+    yyjson_val *stream = INPUT(input, "StreamSpecification");
+    bool enables = yyjson_is_true(INPUT(stream, "StreamEnabled"));
+    TRY(members_refuse_unbuilt(update_table_members, input, error));
+    TRY(table_shapes_refuse_encryption(input, error));
+    if (!asks_for_a_change(input))
+        return error_set(error, ERROR_VALIDATION,
+                         "At least one of ProvisionedThroughput, BillingMode, UpdateStreamEnabled, "
+                         "GlobalSecondaryIndexUpdates, SSESpecification, ReplicaUpdates, "
+                         "MultiAccountReplicaReady, ReplicaTransitRoleArn, MultiRegionConsistency, "
+                         "DeletionProtectionEnabled, OnDemandThroughput, WarmThroughput or "
+                         "TableClass is required");
+    if (enables && !INPUT(stream, "StreamViewType"))
+        return item_invalid(error, "If stream is being enabled then UpdateViewType is required");
+    if (!enables && INPUT(stream, "StreamViewType"))
+        return item_invalid(
+            error, "If stream is being disabled, then UpdateViewType must not be specified");
+    return index_updates_check(INPUT(input, "GlobalSecondaryIndexUpdates"), error);
+}
+
+static int update_describe(struct flow *flow)
+{
+    struct request *request = request_of(flow);
+    TRY(check_request(request->input, &request->error));
+    TRY(named_table_call(request, router_describe_table));
+    return UPDATE_SEND;
+}
+
+static int change_billing(struct request *request, Pb__Table *table)
+{
+    struct error *error = &request->error;
+    yyjson_val *mode = INPUT(request->input, "BillingMode");
+    yyjson_val *given = INPUT(request->input, "ProvisionedThroughput");
+    bool on_demand = mode ? INPUT_IS(mode, "PAY_PER_REQUEST") : !table->settings->provisioned;
+    if (on_demand && given)
+        return item_invalid(error, NO_UNITS_ON_DEMAND);
+    if (!on_demand && mode && !given)
+        return item_invalid(
+            error, "ProvisionedThroughput must be specified when BillingMode is PROVISIONED");
+    if (given)
+        return table_definition_throughput(request->arena, given, "table",
+                                           &table->settings->provisioned, error);
+    if (on_demand) {
+        table->settings->provisioned = NULL;
+        for (size_t i = 0; i < table->schema->n_indexes; i++)
+            table->schema->indexes[i]->provisioned = NULL;
+    }
+    return 0;
+}
+
+static int change_stream(struct request *request, Pb__Table *table)
+{
+    yyjson_val *given = INPUT(request->input, "StreamSpecification");
+    if (!given)
+        return 0;
+    Pb__Stream *stream = table_definition_stream(request->arena, given);
+    if (!stream == !table->schema->stream)
+        return error_set(&request->error, ERROR_VALIDATION, "Table %s: TableName: %s",
+                         stream ? "already has an enabled stream" : "has no stream to disable",
+                         table->name);
+    if (!stream && table->schema->n_triggers)
+        return error_set(&request->error, ERROR_VALIDATION,
+                         "The stream of %s feeds the trigger %s. Remove the table's triggers first",
+                         table->name, table->schema->triggers[0]->name);
+    table->schema->stream = stream;
+    return 0;
+}
+
+static int update_send(struct flow *flow)
+{
+    struct request *request = request_of(flow);
+    const Pb__Table *current = NULL;
+    TRY(named_table_check(request, &current));
+    Pb__Table *table = message_copy(request->arena, current);
+    TRY(change_billing(request, table));
+    TRY(change_stream(request, table));
+    TRY(index_updates_apply(request->arena, request->input, table, &request->error));
+    table_definition_options(request->arena, request->input, table->settings);
+    named_table_update(request, table);
+    return UPDATE_ANSWER;
+}
+
+static int update_answer(struct flow *flow)
+{
+    return named_table_answer(request_of(flow), "TableDescription");
+}
+
+const struct flow_step update_table_steps[] = {
+    [UPDATE_DESCRIBE] = {"describe", update_describe, BIT(UPDATE_SEND)},
+    [UPDATE_SEND] = {"send", update_send, BIT(UPDATE_ANSWER)},
+    [UPDATE_ANSWER] = {"answer", update_answer, BIT(FLOW_DONE)},
+};
