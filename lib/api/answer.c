@@ -35,6 +35,7 @@ static const struct {
     [ERROR_UNRECOGNIZED_CLIENT] = {400, SERVICE "UnrecognizedClientException"},
     [ERROR_ACCESS_DENIED] = {400, SERVICE "AccessDeniedException"},
     [ERROR_COLLECTION_TOO_LARGE] = {400, DYNAMODB "ItemCollectionSizeLimitExceededException"},
+    [ERROR_TRANSACTION_CONFLICT] = {400, DYNAMODB "TransactionConflictException"},
 };
 
 _Static_assert(COUNT_OF(errors) == ERROR_TYPE_COUNT, "every error type needs a row");

@@ -117,6 +117,15 @@ struct range key_range_of(struct arena *arena, uint64_t table_id, const Pb__KeyS
     return (struct range){start, after_prefix(arena, start)};
 }
 
+struct bytes key_of_token(struct arena *arena, uint64_t table_id, struct bytes token)
+{
+    Pb__KeySchema schema = PB__KEY_SCHEMA__INIT;
+    schema.n_partition = 1;
+    return key_range_of(arena, table_id, &schema, &(struct value){VALUE_BINARY, .body = token}, 1,
+                        false)
+        .start;
+}
+
 struct bytes key_collection(const Pb__KeySchema *schema, struct bytes key)
 {
     size_t size = MIN(key.size, PARTS_AT);

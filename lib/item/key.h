@@ -18,6 +18,9 @@ struct range key_hash_slice(struct arena *arena, uint64_t table_id, uint64_t sli
 /* The bound halfway between the hashes of the range's two. It may not lie inside a narrow range. */
 struct bytes key_hash_middle(struct arena *arena, struct range range);
 
+/* A token's key in the ledger: as if it were a binary partition key. */
+struct bytes key_of_token(struct arena *arena, uint64_t table_id, struct bytes token);
+
 /* The very next key: a copy with a NUL at its end. */
 static inline struct bytes key_after(struct arena *arena, struct bytes key)
 {

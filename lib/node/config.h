@@ -45,6 +45,7 @@ struct config {
     uint64_t repair_after_s;
     uint64_t check_every_s;
     uint64_t stream_retention_s;
+    uint64_t token_retention_s;
     uint64_t collection_bytes;    /* of one with a local index */
     uint64_t index_backlog_bytes; /* that a partition holds for its global indexes */
     uint64_t move_bytes_per_s;    /* of all the snapshots that the node sends */

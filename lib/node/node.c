@@ -132,8 +132,9 @@ static void set_options(struct node *node, const Pb__Identity *identity, unsigne
         config->split_write_units,  config->split_after_s,      config->repair_after_s,
         config->check_every_s,      config->stream_retention_s,
     };
-    node->readers_options = (struct readers_options){
-        config->stream_retention_s, config->region, arn_table_prefix(&node->arena, config->region)};
+    node->readers_options =
+        (struct readers_options){config->stream_retention_s, config->token_retention_s,
+                                 config->region, arn_table_prefix(&node->arena, config->region)};
     node->api_options = (struct api_options){
         config->auth == AUTH_SIGV4, {config->access_key, config->secret_key, config->region}};
 }

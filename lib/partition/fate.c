@@ -65,10 +65,14 @@ static bool find_outcome(struct visit *visit, const struct wal_entry *stored)
         message_unpack(&visit->arena, &pb__entry__descriptor, bytes_of(stored->data, stored->size));
     const Pb__Outcomes *outcomes =
         message_unpack(&visit->arena, &pb__outcomes__descriptor, from_field(entry->outcomes));
-    for (size_t i = 0; i < outcomes->n_outcomes; i++)
-        if (bytes_equal(from_field(outcomes->outcomes[i]->id), id))
+    for (size_t i = 0; i < outcomes->n_outcomes; i++) {
+        if (bytes_equal(from_field(outcomes->outcomes[i]->id), id)) {
             visit->answer.write = outcomes->outcomes[i]->result;
-    return visit->answer.write != NULL;
+            visit->answer.transact = outcomes->outcomes[i]->transact;
+            return true;
+        }
+    }
+    return false;
 }
 
 static int fate_search(struct flow *flow)

@@ -44,6 +44,9 @@ struct writes {
     struct map fences;   /* by router: the last of its ids that will never be taken */
     struct map sources;  /* by partition: the last of its entries that has been evaluated */
     uint64_t held_until; /* no write is evaluated before this entry is applied */
+    bool transacts;      /* as the state will say */
+    uint64_t floor_ms;   /* the same */
+    struct marks marks;
     struct task seal;
 
     /* While a split is prepared: what writes have added from its key on, since it began to count.
@@ -107,8 +110,9 @@ struct replica *visit_holder(struct visit *visit, struct bytes key, bool below);
 void visit_answer(struct visit *visit);
 void visit_end(struct visit *visit, Pb__PartitionAnswer__Status status);
 
-/* write_item.c, write_index.c */
+/* write_item.c, transact.c, write_index.c */
 void write_item_start(struct visit *visit);
+void transact_start(struct visit *visit);
 void write_fill_start(struct visit *visit);
 void write_shipment_start(struct visit *visit);
 

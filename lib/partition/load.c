@@ -29,6 +29,10 @@ void load_count(struct replica *replica, struct meter *meter, uint64_t amount, s
     replica->active_ms = loop->now_ms;
     meter_advance(meter, loop->now_ms);
     meter->current += amount;
+    /* A page that resumes starts just after an item, and a cut there would part it from its
+     * receipts. */
+    if (key.size > 2 * sizeof(uint64_t) && !key.data[key.size - 1])
+        key.size--;
     if (replica->samples)
         samples_offer(replica->samples, key, &loop->random);
 }

@@ -20,6 +20,7 @@ struct read {
     struct flow_job job;
     struct kv_view *view;
 
+    bool minds_marks;
     Pb__GetResult got;
 
     struct page *page;
@@ -68,9 +69,35 @@ static int read_confirm(struct flow *flow)
     return READ_MEMORY;
 }
 
+/* The transaction that holds the item may have committed, and been seen in its other items; so the
+ * read waits for it. A mark that has come since is of one that commits after the read began, and
+ * need not be waited for. */
+static bool check_mark(struct read *read, enum kv_reach reach)
+{
+    struct visit *visit = read->visit;
+    struct bytes key = space_key(&visit->arena, SPACE_MARKS, from_field(visit->request->get->key));
+    struct bytes stored = NO_BYTES;
+    if (kv_get(visit->replicas->storage->kv, read->view, reach, key, &visit->arena, &stored) ==
+        KV_WOULD_BLOCK)
+        return false;
+    const Pb__Mark *mark =
+        stored.size ? message_unpack(&visit->arena, &pb__mark__descriptor, stored) : NULL;
+    struct bytes awaited = from_field(visit->request->awaited_attempt);
+    if (mark && mark->changes &&
+        (!awaited.size || bytes_equal(awaited, from_field(mark->attempt->id)))) {
+        visit->answer.status = PB__PARTITION_ANSWER__STATUS__MARKED;
+        visit->answer.key = mark->attempt->id;
+    }
+    return true;
+}
+
 static bool get_item(struct read *read, enum kv_reach reach)
 {
     struct visit *visit = read->visit;
+    if (read->minds_marks && !check_mark(read, reach))
+        return false;
+    if (visit->answer.status)
+        return true;
     struct bytes stored = NO_BYTES;
     if (kv_get(visit->replicas->storage->kv, read->view, reach,
                from_field(visit->request->get->key), &visit->arena, &stored) == KV_WOULD_BLOCK)
@@ -189,6 +216,7 @@ static int read_memory(struct flow *flow)
         visit->answer.status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
         return FLOW_DONE;
     }
+    read->minds_marks = replica->state->transacts && visit->request->consistent;
     if (!visit->request->get)
         begin_page(read, replica->state);
     if (!read->fetch_from && read_store(read, KV_MEMORY))

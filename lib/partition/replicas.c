@@ -20,7 +20,8 @@ static bool apply(void *owner, uint64_t index, const struct wal_entry *entry)
         checksum_begin(replica);
     replica->active_ms = replicas->loop->now_ms;
     writes_applied(replica);
-    if (replica->writes.term && replicas->stirred && (transition.state || transition.adds_to_lanes))
+    if (replica->writes.term && replicas->stirred &&
+        (transition.state || transition.adds_to_lanes || replica->writes.marks.young))
         replicas->stirred(replicas->observer, replica);
     return true;
 }
@@ -214,4 +215,9 @@ uint64_t replica_take_earliest_expiry(struct replica *replica)
     uint64_t earliest_s = replica->earliest_expiry_s;
     replica->earliest_expiry_s = UINT64_MAX;
     return earliest_s;
+}
+
+struct marks *replica_marks(struct replica *replica)
+{
+    return &replica->writes.marks;
 }

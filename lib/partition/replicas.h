@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "consensus/consensus.h"
+#include "partition/marks.h"
 #include "partition/state.h"
 
 struct replicas;
@@ -61,7 +62,7 @@ void replica_propose(struct replica *replica, const Pb__Entry *entry, struct pro
 /* The term in which it takes writes, or 0. */
 uint64_t replica_reign(const struct replica *replica);
 /* Calls `stirred` when a replica's reign has changed, and while it reigns, when an entry has
- * changed its state or added to its lanes. */
+ * changed its state, added to its lanes, or left marks. */
 void replicas_observe(struct replicas *replicas,
                       void (*stirred)(void *owner, struct replica *replica), void *owner);
 
@@ -76,3 +77,5 @@ struct feed_note {
 void replica_note_feed(struct replica *replica, uint64_t feed, const struct feed_note *note);
 /* Of an expiry index: the earliest time among the rows that it has gained since the last call. */
 uint64_t replica_take_earliest_expiry(struct replica *replica);
+/* Of its reign. */
+struct marks *replica_marks(struct replica *replica);

@@ -1,8 +1,9 @@
 /* Where a partition's rows lie. The first byte of a key names its space.
  *
- * Items are in space 0. Local indexes, and the sizes of item collections, have spaces of their own
- * in which a partition has the same range, so a split moves none of them either. The change log is
- * keyed by the partition that wrote it, and stays with that. */
+ * Items are in space 0. Local indexes, the sizes of item collections, and the marks and receipts of
+ * transactions have spaces of their own in which a partition has the same range, so a split moves
+ * none of them either. The change log is keyed by the partition that wrote it, and stays with that.
+ */
 #pragma once
 
 #include "base/message.h"
@@ -12,6 +13,8 @@ enum space {
     SPACE_ITEMS,
     SPACE_FIRST_LOCAL_INDEX,
     SPACE_COLLECTIONS = SPACE_FIRST_LOCAL_INDEX + 5,
+    SPACE_MARKS,
+    SPACE_RECEIPTS,
     SPACE_LANES = 0x10,
 };
 

@@ -221,7 +221,11 @@ static void apply_command(struct arena *arena, struct kv_batch *batch,
                           struct transition *transition)
 {
     INVARIANT(entry != NULL);
-    struct spans spans = state_spans(arena, state);
+    if (entry->transacts && !state->transacts)
+        change_state(arena, state, transition)->transacts = true;
+    for (size_t i = 0; i < entry->n_floors_ms; i++) /* they rise */
+        change_state(arena, state, transition)->floor_ms = entry->floors_ms[i];
+    struct spans spans = state_spans(arena, transition->state ? transition->state : state);
     for (size_t i = 0; i < entry->n_rows; i++) {
         const Pb__Row *row = entry->rows[i];
         INVARIANT(spans_hold(&spans, from_field(row->key)));

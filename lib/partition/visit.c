@@ -18,6 +18,8 @@ static void dispatch(struct visit *visit)
         read_start(visit);
     } else if (request->write && has_id) {
         write_item_start(visit);
+    } else if (request->transact && has_id) {
+        transact_start(visit);
     } else if (request->shipment && is_sound(request->shipment)) {
         write_shipment_start(visit);
     } else if (request->fill && visit->sender.node == rpc_self(visit->replicas->rpc)) {

@@ -32,13 +32,15 @@ enum {
 static void write_end(struct write *write, Pb__PartitionAnswer__Status status)
 {
     write->visit->replicas->write_bytes -= write->held_bytes;
+    buffer_free(&write->rest_of_entry);
     visit_end(write->visit, status);
 }
 
 static void hold_bytes(struct write *write)
 {
-    write->visit->replicas->write_bytes += write->visit->arena.size - write->held_bytes;
-    write->held_bytes = write->visit->arena.size;
+    size_t bytes = write->visit->arena.size + write->rest_of_entry.capacity;
+    write->visit->replicas->write_bytes += bytes - write->held_bytes;
+    write->held_bytes = bytes;
 }
 
 static bool is_fenced(const struct writes *writes, struct bytes id)
@@ -122,6 +124,7 @@ static void pack_entry(const struct list *open, struct buffer *packed)
                 message_new(&arena, &pb__outcome__descriptor);
             outcome->id = write->visit->request->id;
             outcome->result = write->visit->answer.write;
+            outcome->transact = write->visit->answer.transact;
         }
         EACH_TOUCH(touch, write)
         {
@@ -134,7 +137,7 @@ static void pack_entry(const struct list *open, struct buffer *packed)
     entry.outcomes = to_field(message_pack(&arena, &outcomes));
     message_append(packed, &entry);
     LIST_EACH (write, open, struct write, node)
-        buffer_add(packed, write->rest_of_entry);
+        buffer_add(packed, buffer_bytes(&write->rest_of_entry));
 }
 
 void writes_seal(struct replica *replica)
@@ -174,15 +177,29 @@ void touch_change(struct touch *touch, struct bytes value)
 
 void write_add(struct write *write, const Pb__Entry *entry)
 {
-    write->rest_of_entry = message_pack(&write->visit->arena, entry);
+    message_append(&write->rest_of_entry, entry);
+}
+
+struct touch *write_touch(struct write *write, struct bytes key)
+{
+    struct touch *touch = &write->touches[write->touch_count++];
+    *touch = (struct touch){key, .write = write};
+    return touch;
+}
+
+bool writes_are_behind(const struct replica *replica)
+{
+    return replica->state->progress->backlog_bytes >
+           replica->replicas->storage->limits.backlog_bytes;
 }
 
 static void add_to_entry(struct replica *replica, struct write *write)
 {
     struct writes *writes = &replica->writes;
-    const Pb__WriteResult *result = write->visit->answer.write;
+    const Pb__PartitionAnswer *answer = &write->visit->answer;
     writes->open_bytes +=
-        ROW_OVERHEAD + write->rest_of_entry.size + (result ? result->item.len : 0);
+        ROW_OVERHEAD + write->rest_of_entry.size + (answer->write ? answer->write->item.len : 0) +
+        (answer->transact ? pb__transact_result__get_packed_size(answer->transact) : 0);
     EACH_TOUCH(touch, write)
     {
         if (!touch->changes)
@@ -317,7 +334,6 @@ void write_submit(struct write *write)
     }
     EACH_TOUCH(touch, write)
     {
-        touch->write = write;
         touch->hash = XXH3_64bits_withSeed(touch->key.data, touch->key.size, replicas->hash_seed);
     }
     hold_bytes(write);
@@ -372,6 +388,7 @@ static void end_all(struct list *list, Pb__PartitionAnswer__Status status)
 {
     for (struct write *write; (write = LIST_POP(list, struct write, node));) {
         write->visit->answer.write = NULL;
+        write->visit->answer.transact = NULL;
         write_end(write, status);
     }
 }
@@ -391,5 +408,6 @@ void writes_restart(struct replica *replica, uint64_t term)
     map_free(&writes->latest);
     map_free(&writes->fences);
     map_free(&writes->sources);
-    *writes = (struct writes){.term = term};
+    *writes =
+        (struct writes){.term = term, .marks.reign = random_next(&replica->replicas->loop->random)};
 }

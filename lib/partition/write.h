@@ -18,14 +18,14 @@ struct touch {
     bool changes;
     bool superseded; /* by a later write in the same entry */
     int64_t count_change, bytes_change;
+    int64_t planned; /* the evaluation's own */
 };
 
 struct write {
     struct visit *visit;
-    /* The items' rows come first, by rising key. */
     struct touch *touches;
     size_t touch_count;
-    struct range keys; /* the first and the last of those, both included */
+    struct range keys; /* the lowest and the highest item key that it is about, both included */
     bool grows;        /* it may add data */
     /* Returns a status other than DONE to refuse, having changed nothing. */
     Pb__PartitionAnswer__Status (*evaluate)(struct replica *replica, struct write *write);
@@ -36,18 +36,25 @@ struct write {
     struct list queue; /* the writes that wait for its loads */
     struct job job;
     bool orphaned; /* the reign ended while it was loading */
-    struct bytes rest_of_entry;
+    struct buffer rest_of_entry;
     size_t held_bytes;
     uint64_t index;
 };
 
 /* The most that one write may add to an entry. */
 #define WRITE_BYTES_MAX (14 * MIB)
+#define TOO_LARGE_TO_WRITE                                                                         \
+    "The item and its copies in the table's indexes are too large for one write"
+
+/* Adds a touch, for which `touches` must have room. */
+struct touch *write_touch(struct write *write, struct bytes key);
+/* Whether the partition's indexes must catch up before it takes more. */
+bool writes_are_behind(const struct replica *replica);
 
 /* Takes a write in the visit's arena whose first fields are set. */
 void write_submit(struct write *write);
 
 /* For the evaluation. The value must live as long as the visit. */
 void touch_change(struct touch *touch, struct bytes value);
-/* Adds the rest of what it does to its entry. Only repeated fields may be set. */
+/* Adds the rest of what it does to its entry. Several merge as protobuf messages do. */
 void write_add(struct write *write, const Pb__Entry *entry);

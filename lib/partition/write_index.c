@@ -62,8 +62,8 @@ void write_fill_start(struct visit *visit)
         return;
     }
     struct write *write = write_create(visit, fill->n_keys);
-    for (; write->touch_count < fill->n_keys; write->touch_count++)
-        write->touches[write->touch_count].key = from_field(fill->keys[write->touch_count]);
+    for (size_t i = 0; i < fill->n_keys; i++)
+        write_touch(write, from_field(fill->keys[i]));
     write->keys.start = arena_copy(&visit->arena, from_field(replica->state->start));
     write->keys.end = fill->n_keys ? from_field(fill->keys[fill->n_keys - 1]) : write->keys.start;
     write->evaluate = evaluate_fill;
@@ -123,13 +123,13 @@ void write_shipment_start(struct visit *visit)
     }
     struct write *write = write_create(visit, shipment->n_rows);
     write->grows = false; /* it is already in the table, whose backlog it frees */
-    for (; write->touch_count < shipment->n_rows; write->touch_count++) {
-        struct bytes key = from_field(shipment->rows[write->touch_count]->key);
+    for (size_t i = 0; i < shipment->n_rows; i++) {
+        struct bytes key = from_field(shipment->rows[i]->key);
         if (!range_holds(state_range(replica->state), key)) {
             visit->answer.key = to_field(key);
             break;
         }
-        write->touches[write->touch_count].key = write->keys.end = key;
+        write->keys.end = write_touch(write, key)->key;
     }
     write->keys.start = write->touches[0].key;
     write->evaluate = evaluate_shipment;

@@ -184,6 +184,7 @@ static void apply_head(struct catalog *catalog, Pb__CatalogHead *head)
     catalog->next_partition = head->next_partition;
     catalog->last_deletion = head->last_deletion;
     catalog->last_ms = head->last_ms;
+    catalog->ledger = head->ledger;
     message_free(head);
 }
 
@@ -300,6 +301,7 @@ void rows_put_head(struct rows *rows, const struct catalog *catalog)
     head.next_partition = catalog->next_partition;
     head.last_deletion = catalog->last_deletion;
     head.last_ms = catalog->last_ms;
+    head.ledger = catalog->ledger;
     rows_put(rows, ROW_HEAD, 0, &head);
 }
 

@@ -66,6 +66,7 @@ struct layout {
 struct catalog {
     uint64_t version;
     uint64_t next_table, next_partition, last_deletion, last_ms;
+    uint64_t ledger;       /* the hidden table of transactions' tokens, or 0 */
     size_t bytes;          /* of its tables and partitions as rows */
     struct map tables;     /* by id */
     struct table **sorted; /* by name; not the hidden ones */

@@ -104,6 +104,7 @@ void petitions_wake_watchers(struct reign *reign);
 void tables_list(struct petition *petition);
 void tables_describe(struct petition *petition);
 decision tables_create;
+decision tables_open_ledger;
 decision tables_update;
 bool tables_is_updated(struct petition *petition);
 decision tables_delete;

@@ -125,6 +125,16 @@ static uint64_t add_hidden_table(struct drafting *drafting, const Pb__Table *bas
     return hidden.id;
 }
 
+void definitions_put_ledger(struct drafting *drafting)
+{
+    Pb__Table owner = PB__TABLE__INIT;
+    owner.id = CATALOG_TABLE;
+    owner.name = "(tokens)";
+    Pb__Index index = PB__INDEX__INIT;
+    index.row_key = message_new(drafting->rows->arena, &pb__key_schema__descriptor);
+    drafting->head->ledger = add_hidden_table(drafting, &owner, &index);
+}
+
 static const Pb__Index *index_in(const Pb__Schema *schema, uint64_t table)
 {
     for (size_t i = 0; i < schema->n_indexes; i++)

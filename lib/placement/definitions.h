@@ -19,6 +19,8 @@ struct drafting {
 bool definitions_can_place(const struct census *census);
 /* Completes `table`, which is a new one if `earlier` is NULL, and adds its rows. */
 void definitions_put(struct drafting *drafting, Pb__Table *table, const Pb__Table *earlier);
+/* Adds the ledger of transactions' tokens: a hidden table that the catalog's own owns. */
+void definitions_put_ledger(struct drafting *drafting);
 /* Starts the deletion of the table and of its hidden ones. */
 void definitions_delete(struct rows *rows, const struct catalog *catalog, const Pb__Table *table);
 

@@ -53,6 +53,28 @@ void tables_describe(struct petition *petition)
         petition_fail(petition, ERROR_RESOURCE_NOT_FOUND, "Requested resource not found");
 }
 
+static struct drafting drafting_of(const struct reign *reign, struct catalog *head,
+                                   struct rows *rows, struct census *census)
+{
+    return (struct drafting){rows,
+                             head,
+                             &reign->catalog,
+                             census,
+                             host_wall_ms(loop_host(rpc_loop(reign->rpc))),
+                             reign->options->initial_partitions,
+                             reign->options->stream_retention_s * 1000};
+}
+
+void tables_open_ledger(struct amendment *amendment, struct reign *reign, struct catalog *head,
+                        struct rows *rows)
+{
+    (void)amendment;
+    struct census census = reign_census(reign, rows->arena);
+    struct drafting drafting = drafting_of(reign, head, rows, &census);
+    if (!head->ledger && definitions_can_place(&census))
+        definitions_put_ledger(&drafting);
+}
+
 /* Adds the rows, unless there is no room for what they might add. */
 static void define(struct petition *petition, struct catalog *head, struct rows *rows,
                    const Pb__Table *earlier)
@@ -71,11 +93,8 @@ static void define(struct petition *petition, struct catalog *head, struct rows 
     } else if (!definitions_can_place(&census)) {
         petition_fail(petition, ERROR_UNAVAILABLE, "No storage node is known in one of the zones");
     } else {
-        definitions_put(&(struct drafting){rows, head, &reign->catalog, &census,
-                                           host_wall_ms(loop_host(petition->flow.loop)),
-                                           reign->options->initial_partitions,
-                                           reign->options->stream_retention_s * 1000},
-                        table, earlier);
+        struct drafting drafting = drafting_of(reign, head, rows, &census);
+        definitions_put(&drafting, table, earlier);
         describe(petition, table);
     }
 }

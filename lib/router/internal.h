@@ -24,6 +24,7 @@ struct router {
     struct acknowledged *acknowledged;
     uint64_t origin;   /* random: the first half of its writes' ids */
     uint64_t sequence; /* and the second */
+    uint64_t clock_ms; /* the wall clock, but above every floor that has refused an attempt */
 };
 
 const Pb__Failure *failure_create(struct arena *arena, enum error_type type, const char *message);

@@ -2,7 +2,7 @@ router_uses = [placement]
 router = declare_dependency(
   link_with: static_library(
     'router',
-    files('partitions.c', 'route.c', 'router.c', 'tables.c'),
+    files('phases.c', 'transact.c', 'partitions.c', 'route.c', 'router.c', 'tables.c'),
     dependencies: router_uses,
   ),
   dependencies: router_uses,

@@ -7,6 +7,7 @@
 enum {
     CALL_MS = 3000, /* a dead node is noticed sooner than this, by its connection */
     MAX_OVERLOADS = 8,
+    MARKED_MS = 3000, /* longer than the mark of a dead router lasts */
     BEHIND_MS = 2000,
     BEHIND_PAUSE_MS = 10,
     MAX_GAPS = 8, /* replicas' answers that their logs no longer reach back to the write */
@@ -32,6 +33,12 @@ static int fail_unknown(struct route *route)
     return route_fail(
         route, ERROR_INTERNAL,
         "The partition was lost during the write, which may or may not have taken effect");
+}
+
+/* Whether the request must be taken at most once. */
+static bool is_write(const struct route *route)
+{
+    return route->request.write || route->request.transact;
 }
 
 static bool is_given_up(const struct route *route)
@@ -91,8 +98,8 @@ static int route_send(struct flow *flow)
     route->catalog_version = catalog->version;
     dispatch_aim(&route->dispatch, router->placement, partition,
                  route->child ? route->child : route->located,
-                 !route->request.write && !route->request.shipment);
-    if (route->request.write) {
+                 !is_write(route) && !route->request.shipment);
+    if (is_write(route)) {
         address_write(route);
     } else if (!route->request.consistent) {
         route->request.index = atomic_load(acknowledged_index(route));
@@ -115,11 +122,12 @@ static int succeed(struct route *route, const Pb__PartitionAnswer *answer)
 {
     const Pb__PartitionRequest *request = &route->request;
     if ((request->write && !answer->write) || (request->get && !answer->get) ||
-        (request->range && !answer->range) || (request->changes && !answer->changes))
+        (request->range && !answer->range) || (request->changes && !answer->changes) ||
+        (request->transact && !answer->transact))
         return route_fail(route, ERROR_INTERNAL,
                           "The partition gave an answer that is not understood");
     route->answer = answer;
-    if (request->write) {
+    if (is_write(route)) {
         raise_to(acknowledged_index(route), answer->index);
         raise_to(&route->caller->router->acknowledged->catalog_version, route->catalog_version);
     }
@@ -146,7 +154,7 @@ static int route_check(struct flow *flow)
         break;
     case PB__PARTITION_ANSWER__STATUS__SPLIT_OFF:
         /* What we go on to write in the child must not be missed by a read of a stale parent. */
-        if (route->request.write)
+        if (is_write(route))
             raise_to(acknowledged_index(route), answer->index);
         route->child = answer->child;
         break;
@@ -157,6 +165,14 @@ static int route_check(struct flow *flow)
             return route_fail(route, ERROR_THROTTLED,
                               "The partition has more work than it can take");
         break;
+    case PB__PARTITION_ANSWER__STATUS__MARKED:
+        if (route->request.write &&
+            flow->loop->now_ms + ROUTER_PATIENCE_MS >= route->caller->deadline_ms + MARKED_MS)
+            return route_fail(route, ERROR_TRANSACTION_CONFLICT,
+                              "Transaction is ongoing for the item");
+        route->request.awaited_attempt = answer->key;
+        flow_sleep(flow, 1 + route->dispatch.attempts / 16);
+        return ROUTE_SEND;
     case PB__PARTITION_ANSWER__STATUS__BEHIND:
         /* An index that is merely slow only slows its table's writers. */
         if (flow->loop->now_ms + ROUTER_PATIENCE_MS >= route->caller->deadline_ms + BEHIND_MS)
@@ -191,6 +207,7 @@ static int route_ask_fate(struct flow *flow)
     dispatch_aim(&route->dispatch, placement, partition, id, route->gaps > 0);
     Pb__PartitionRequest question = route->request;
     question.write = NULL;
+    question.transact = NULL;
     question.resolves = true;
     call(route, &question);
     return ROUTE_CHECK_FATE;

@@ -15,6 +15,7 @@
 #include "base/message.h"
 #include "operation.pb-c.h"
 #include "schema.pb-c.h"
+#include "transaction.pb-c.h"
 
 struct router;
 
@@ -98,3 +99,34 @@ struct range_reply {
 /* Walks the partitions that the range touches, in order, until a limit or the range ends. */
 void router_range(const struct caller *caller, const Pb__Table *table, const Pb__Range *range,
                   bool consistent, struct range_reply *reply);
+
+struct transaction_request {
+    Pb__Action *actions; /* all writes or all gets, at least one, each on another item of a table
+                            just found */
+    size_t count;
+    struct bytes token;  /* of writes; may be empty */
+    struct bytes digest; /* with a token: equal exactly for equal requests */
+};
+
+enum transaction_verdict {
+    TRANSACTION_COMMITTED,
+    TRANSACTION_REPEATED,    /* it had committed before, with this token */
+    TRANSACTION_CANCELLED,   /* an action failed, or another transaction was in the way for too long
+                              */
+    TRANSACTION_IN_PROGRESS, /* the same, by one with this token */
+    TRANSACTION_MISMATCH,    /* the token is another request's */
+};
+
+struct transaction_reply {
+    const Pb__Failure *failure;
+    enum transaction_verdict verdict; /* if there is no failure */
+    /* If committed or cancelled: one for each action, in order. It has a conflict, or a `write`
+     * with the failure if there is one, and for a get also `get`. Write units are those of a plain
+     * write. */
+    const Pb__ActionResult **results;
+};
+
+/* Serializable with other transactions and with single writes and consistent gets. Once it has
+ * returned as committed, every consistent read sees all of it. */
+void router_transact(const struct caller *caller, const struct transaction_request *request,
+                     struct transaction_reply *reply);

@@ -2,7 +2,7 @@ stream_uses = [http, router]
 stream = declare_dependency(
   link_with: static_library(
     'stream',
-    files('backfill.c', 'expirer.c', 'index.c', 'label.c', 'pump.c', 'readers.c', 'retention.c', 'trigger.c'),
+    files('receipts.c', 'resolver.c', 'backfill.c', 'expirer.c', 'index.c', 'label.c', 'pump.c', 'readers.c', 'retention.c', 'trigger.c'),
     dependencies: stream_uses,
   ),
   dependencies: stream_uses,

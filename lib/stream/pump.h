@@ -27,7 +27,8 @@ struct post {
     bool over;
     unsigned references;
     struct map pumps; /* by feed */
-    struct flow *expirer;
+    struct flow *expirer, *resolver, *sweeper;
+    bool resolver_idles;
 };
 
 /* NULL once the reign is over. */
@@ -36,6 +37,9 @@ struct post *post_hold(struct post *post);
 void post_release(struct post *post);
 /* NULL if this worker's catalog lacks it. It is held for as long as the arena. */
 const Pb__Table *post_table(const struct post *post, uint64_t id, struct arena *arena);
+/* Reads the next rows that the partition has in a space, from `from` on, which may be empty. */
+void post_read_space(const struct post *post, enum space space, struct bytes from, size_t limit,
+                     struct arena *arena, struct row_run *run, struct flow *flow);
 uint64_t post_wall_ms(const struct post *post);
 
 struct pump {
@@ -88,5 +92,7 @@ void pump_hold_up(struct pump *pump, uint64_t pause_ms, const char *format, ...)
 /* backfill.c: puts the next items of the partition in the pump's lane, holding its flow. */
 void backfill_step(struct pump *pump, const Pb__Feed *feed);
 
-/* expirer.c */
+/* expirer.c, resolver.c, receipts.c */
+void resolver_start(struct post *post);
+void receipts_start(struct post *post);
 void expirer_start(struct post *post);

@@ -32,6 +32,16 @@ const Pb__Table *post_table(const struct post *post, uint64_t id, struct arena *
     return table ? table_hold(table, arena) : NULL;
 }
 
+void post_read_space(const struct post *post, enum space space, struct bytes from, size_t limit,
+                     struct arena *arena, struct row_run *run, struct flow *flow)
+{
+    struct range own = space_range(arena, space, state_range(replica_state(post_replica(post))));
+    *run = (struct row_run){replicas_kv(post->readers->replicas), arena,
+                            range_intersect(own, (struct range){arena_copy(arena, from), own.end}),
+                            .row_limit = limit, .byte_limit = MIB};
+    row_run_read(run, flow);
+}
+
 uint64_t post_wall_ms(const struct post *post)
 {
     return host_wall_ms(loop_host(post->readers->loop));
@@ -43,8 +53,10 @@ static void end_post(struct post *post)
     map_remove(&post->readers->posts, post->partition);
     MAP_EACH (pump, &post->pumps, struct pump)
         flow_cancel(&pump->flow);
-    if (post->expirer)
-        flow_cancel(post->expirer);
+    struct flow *others[] = {post->expirer, post->resolver, post->sweeper};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (others[i])
+            flow_cancel(others[i]);
     post_release(post);
 }
 
@@ -59,7 +71,7 @@ static void stirred(void *owner, struct replica *replica)
         post = NULL;
     }
     bool expires = state->schema && state->schema->expires_table;
-    if (!term || (!state->n_feeds && !expires && !post))
+    if (!term || (!state->n_feeds && !expires && !state->transacts && !post))
         return;
     if (!post) {
         post = post_hold(NEW(struct post));
@@ -70,6 +82,12 @@ static void stirred(void *owner, struct replica *replica)
         if (expires)
             expirer_start(post);
     }
+    if (state->transacts && !post->resolver)
+        resolver_start(post);
+    if (state->transacts && !post->sweeper)
+        receipts_start(post);
+    if (post->resolver_idles && replica_marks(replica)->young)
+        flow_wake(post->resolver);
     MAP_EACH (pump, &post->pumps, struct pump)
         pump_stir(pump);
     for (size_t i = 0; i < state->n_feeds; i++)

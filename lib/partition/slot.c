@@ -1,0 +1,113 @@
+#include "partition/slot.h"
+
+#include "item/key.h"
+
+static struct arena *arena_of(const struct slot *slot)
+{
+    return &slot->item->write->visit->arena;
+}
+
+static bool has_marks(const struct replica *replica)
+{
+    return replica->state->transacts || replica->writes.transacts;
+}
+
+void slot_open(struct slot *slot, struct write *write, const struct replica *replica,
+               struct bytes key, const struct slot *earlier)
+{
+    struct arena *arena = &write->visit->arena;
+    const Pb__Schema *schema = replica->state->schema;
+    slot->item = write_touch(write, key);
+    write->keys = (struct range){earlier ? write->keys.start : key, key};
+    if (has_marks(replica))
+        slot->mark = write_touch(write, space_key(arena, SPACE_MARKS, key));
+    if (!schema_has_local_index(schema))
+        return;
+    struct bytes collection = space_key(arena, SPACE_COLLECTIONS, key_collection(schema->key, key));
+    slot->collection = earlier && bytes_equal(earlier->collection->key, collection)
+                           ? earlier->collection
+                           : write_touch(write, collection);
+}
+
+bool slot_is_stale(const struct slot *slot, const struct replica *replica)
+{
+    return !slot->mark && has_marks(replica);
+}
+
+const Pb__Mark *slot_mark(const struct slot *slot)
+{
+    if (!slot->mark || !slot->mark->value.size)
+        return NULL;
+    const Pb__Mark *mark = message_unpack(arena_of(slot), &pb__mark__descriptor, slot->mark->value);
+    INVARIANT(mark && mark->attempt);
+    return mark;
+}
+
+void slot_fail(struct slot *slot, enum error_type type, const char *message)
+{
+    Pb__WriteResult *result = &slot->outcome.result;
+    result->failure = message_new(arena_of(slot), &pb__failure__descriptor);
+    result->failure->type = type;
+    result->failure->message = (char *)message;
+    result->item = to_field(NO_BYTES);
+    result->n_indexes = 0;
+    slot->outcome.changes = false;
+}
+
+static uint64_t collection_bytes(const struct slot *slot)
+{
+    struct bytes stored = slot->collection ? slot->collection->value : NO_BYTES;
+    return stored.size ? load_big_endian(stored.data, sizeof(uint64_t)) : 0;
+}
+
+size_t slot_plan(struct slot *slot, const struct replica *replica, bool limited, bool expired)
+{
+    struct write_outcome *outcome = &slot->outcome;
+    const Pb__Schema *schema = replica->state->schema;
+    size_t bytes = outcome->result.item.len + (outcome->changes ? outcome->item.size : 0);
+    outcome->result.collection_bytes = collection_bytes(slot);
+    slot->effects = (struct effects){0};
+    if (!outcome->changes || !effects_exist(schema))
+        return bytes;
+    struct item_change change = {slot->item->key, slot->item->value, outcome->item,
+                                 host_wall_ms(loop_host(replica->replicas->loop)), expired};
+    effects_of(arena_of(slot), schema, &change, &slot->effects);
+    outcome->result.indexes = slot->effects.units;
+    outcome->result.n_indexes = slot->effects.unit_count;
+    int64_t growth = slot->collection ? slot->effects.collection_bytes_change : 0;
+    uint64_t grown = collection_bytes(slot) +
+                     (uint64_t)(growth + (slot->collection ? slot->collection->planned : 0));
+    if (limited && growth > 0 && grown > replica->replicas->storage->limits.collection_bytes) {
+        slot_fail(slot, ERROR_COLLECTION_TOO_LARGE, "Collection size exceeded.");
+        return 0;
+    }
+    if (slot->collection) {
+        slot->collection->planned += growth;
+        outcome->result.collection_bytes = grown;
+    }
+    return bytes + protobuf_c_message_get_packed_size(&slot->effects.entry.base);
+}
+
+void slot_settle(struct slot *slot, struct replica *replica)
+{
+    /* The item that it saw may belong to an earlier write, which is answered and freed first. */
+    Pb__WriteResult *result = &slot->outcome.result;
+    if (result->item.len)
+        result->item = to_field(arena_copy(arena_of(slot), from_field(result->item)));
+    load_count(replica, &replica->write_units, result->write_units, slot->item->key);
+}
+
+void slot_apply(struct slot *slot)
+{
+    if (!slot->outcome.changes)
+        return;
+    if (slot->effects.entry.base.descriptor)
+        write_add(slot->item->write, &slot->effects.entry);
+    touch_change(slot->item, slot->outcome.item);
+    if (!slot->collection)
+        return;
+    uint64_t bytes = collection_bytes(slot) + (uint64_t)slot->effects.collection_bytes_change;
+    uint8_t *size = arena_take(arena_of(slot), sizeof bytes);
+    store_big_endian(size, bytes, sizeof bytes);
+    touch_change(slot->collection, bytes ? bytes_of(size, sizeof bytes) : NO_BYTES);
+}

@@ -1,0 +1,168 @@
+/* Finishes or cancels the transactions whose routers have left marks in this partition. The primary
+ * says which, and if it has not committed, makes sure that it never will. */
+#include "stream/pump.h"
+
+#include "base/memory.h"
+#include "item/key.h"
+#include "router/phases.h"
+
+enum {
+    GENERATION_MS = 600, /* a mark is looked into after one or two of these */
+    IDLE_MS = 600000,
+    MARKS_AT_A_TIME = 128,
+    PATIENCE_MS = 1000, /* a primary that is down must not hold up the marks of others */
+};
+
+struct stalled {
+    Pb__Mark *mark; /* NULL if it is not */
+    ProtobufCBinaryData key;
+    struct phase_reply inquiry, finish;
+};
+
+struct resolver {
+    struct flow flow;
+    struct post *post;
+    struct arena arena;
+    struct caller caller;
+    bool suspects; /* some mark may be stalled */
+    struct buffer next_key;
+    struct row_run run;
+    struct stalled *stalled;
+};
+
+enum {
+    RESOLVE_REST,
+    RESOLVE_AGE,
+    RESOLVE_FIND,
+    RESOLVE_INQUIRE,
+    RESOLVE_FINISH,
+    RESOLVE_CHECK
+};
+
+static struct resolver *resolver_of(struct flow *flow)
+{
+    return CONTAINER_OF(flow, struct resolver, flow);
+}
+
+static int resolve_rest(struct flow *flow)
+{
+    struct resolver *resolver = resolver_of(flow);
+    struct replica *replica = post_replica(resolver->post);
+    arena_free(&resolver->arena);
+    if (!replica)
+        return FLOW_DONE;
+    const struct marks *marks = replica_marks(replica);
+    resolver->post->resolver_idles = !resolver->suspects && !marks->young && !marks->old;
+    flow_sleep(flow, resolver->post->resolver_idles ? IDLE_MS : GENERATION_MS);
+    return RESOLVE_AGE;
+}
+
+static int resolve_age(struct flow *flow)
+{
+    struct resolver *resolver = resolver_of(flow);
+    struct replica *replica = post_replica(resolver->post);
+    resolver->post->resolver_idles = false;
+    if (!replica || !(marks_age(replica_marks(replica)) || resolver->suspects))
+        return RESOLVE_REST;
+    resolver->suspects = false;
+    resolver->next_key.size = 0;
+    return RESOLVE_FIND;
+}
+
+static int resolve_find(struct flow *flow)
+{
+    struct resolver *resolver = resolver_of(flow);
+    if (!post_replica(resolver->post))
+        return FLOW_DONE;
+    arena_free(&resolver->arena);
+    post_read_space(resolver->post, SPACE_MARKS, buffer_bytes(&resolver->next_key), MARKS_AT_A_TIME,
+                    &resolver->arena, &resolver->run, flow);
+    return RESOLVE_INQUIRE;
+}
+
+static int resolve_inquire(struct flow *flow)
+{
+    struct resolver *resolver = resolver_of(flow);
+    struct replica *replica = post_replica(resolver->post);
+    if (!replica)
+        return FLOW_DONE;
+    resolver->caller.deadline_ms = flow->loop->now_ms + PATIENCE_MS;
+    resolver->stalled = ARENA_ARRAY(&resolver->arena, struct stalled, resolver->run.count);
+    for (size_t i = 0; i < resolver->run.count; i++) {
+        const struct read_row *row = &resolver->run.rows[i];
+        Pb__Mark *mark = message_unpack(&resolver->arena, &pb__mark__descriptor, row->value);
+        if (!marks_is_stalled(replica_marks(replica), mark))
+            continue;
+        resolver->stalled[i] = (struct stalled){
+            mark, .key = to_field(space_key(&resolver->arena, SPACE_ITEMS, row->key))};
+        Pb__Transact inquiry = PB__TRANSACT__INIT;
+        inquiry.phase = PB__TRANSACT__PHASE__INQUIRE;
+        inquiry.attempt = mark->attempt;
+        router_phase(&resolver->caller, &inquiry, &resolver->stalled[i].inquiry);
+    }
+    return RESOLVE_FINISH;
+}
+
+static int resolve_finish(struct flow *flow)
+{
+    struct resolver *resolver = resolver_of(flow);
+    resolver->caller.deadline_ms = flow->loop->now_ms + PATIENCE_MS;
+    for (size_t i = 0; i < resolver->run.count; i++) {
+        struct stalled *stalled = &resolver->stalled[i];
+        const Pb__Failure *failure = stalled->inquiry.failure;
+        /* If the primary's table has been deleted, nothing can commit there any more. */
+        resolver->suspects |= failure && failure->type != ERROR_RESOURCE_NOT_FOUND;
+        if (!stalled->mark || (failure && failure->type != ERROR_RESOURCE_NOT_FOUND))
+            continue;
+        Pb__Transact finish = PB__TRANSACT__INIT;
+        finish.phase = PB__TRANSACT__PHASE__FINISH;
+        finish.attempt = stalled->mark->attempt;
+        finish.keys = &stalled->key;
+        finish.n_keys = 1;
+        finish.commits =
+            !failure && stalled->inquiry.result->verdict == PB__TRANSACT_RESULT__VERDICT__DONE;
+        router_phase(&resolver->caller, &finish, &stalled->finish);
+    }
+    return RESOLVE_CHECK;
+}
+
+static int resolve_check(struct flow *flow)
+{
+    struct resolver *resolver = resolver_of(flow);
+    const struct row_run *run = &resolver->run;
+    for (size_t i = 0; i < run->count; i++)
+        resolver->suspects |= resolver->stalled[i].finish.failure != NULL;
+    if (run->exhausted)
+        return RESOLVE_REST;
+    buffer_set(&resolver->next_key, key_after(&resolver->arena, run->rows[run->count - 1].key));
+    return RESOLVE_FIND;
+}
+
+static const struct flow_step resolve_steps[] = {
+    [RESOLVE_REST] = {"rest", resolve_rest, BIT(RESOLVE_AGE) | BIT(FLOW_DONE)},
+    [RESOLVE_AGE] = {"age", resolve_age, BIT(RESOLVE_REST) | BIT(RESOLVE_FIND)},
+    [RESOLVE_FIND] = {"find", resolve_find, BIT(RESOLVE_INQUIRE) | BIT(FLOW_DONE)},
+    [RESOLVE_INQUIRE] = {"inquire", resolve_inquire, BIT(RESOLVE_FINISH) | BIT(FLOW_DONE)},
+    [RESOLVE_FINISH] = {"finish", resolve_finish, BIT(RESOLVE_CHECK)},
+    [RESOLVE_CHECK] = {"check", resolve_check, BIT(RESOLVE_REST) | BIT(RESOLVE_FIND)},
+};
+
+static void resolve_done(struct flow *flow)
+{
+    struct resolver *resolver = resolver_of(flow);
+    resolver->post->resolver = NULL;
+    post_release(resolver->post);
+    arena_free(&resolver->arena);
+    buffer_free(&resolver->next_key);
+    memory_free(resolver);
+}
+
+void resolver_start(struct post *post)
+{
+    struct resolver *resolver = NEW(struct resolver);
+    resolver->post = post_hold(post);
+    resolver->caller = (struct caller){post->readers->router, &resolver->flow, &resolver->arena, 0};
+    resolver->suspects = true; /* earlier leaders may have left some */
+    post->resolver = &resolver->flow;
+    flow_start(&resolver->flow, post->readers->loop, resolve_steps, resolve_done);
+}
