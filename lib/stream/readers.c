@@ -37,12 +37,15 @@ uint64_t post_wall_ms(const struct post *post)
     return host_wall_ms(loop_host(post->readers->loop));
 }
 
-static void end_post(struct post *post)
+/* The replica may outlive the pumps, so it lets go of their notes now. */
+static void end_post(struct post *post, struct replica *replica)
 {
     post->over = true;
     map_remove(&post->readers->posts, post->partition);
-    MAP_EACH (pump, &post->pumps, struct pump)
+    MAP_EACH (pump, &post->pumps, struct pump) {
+        replica_note_feed(replica, pump->feed, NULL);
         flow_cancel(&pump->flow);
+    }
     if (post->expirer)
         flow_cancel(post->expirer);
     post_release(post);
@@ -55,7 +58,7 @@ static void stirred(void *owner, struct replica *replica)
     uint64_t term = state->dropped ? 0 : replica_reign(replica);
     struct post *post = map_get(&readers->posts, state->partition);
     if (post && post->term != term) {
-        end_post(post);
+        end_post(post, replica);
         post = NULL;
     }
     bool expires = state->schema && state->schema->expires_table;
