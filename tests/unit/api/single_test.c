@@ -97,11 +97,6 @@ static void what_is_not_built_is_not_ignored(void **state)
         {"GetItem", ONE ",'AttributesToGet':['x']", "the parameter AttributesToGet"},
         {"Query", "'TableName':'one','KeyConditions':{}", "the parameter KeyConditions"},
         {"Scan", "'TableName':'one','ScanFilter':{}", "the parameter ScanFilter"},
-        {"Query", QUERY ",'IndexName':'near'", "reading a secondary index"},
-        {"PutItem",
-         "'TableName':'two','Item':{'id':{'S':'a'},'at':{'N':'1'}},"
-         "'ReturnItemCollectionMetrics':'SIZE'",
-         "ReturnItemCollectionMetrics on a table with a local index"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         call(cases[i][0], "{%s}", cases[i][1]);

@@ -101,6 +101,8 @@ static void faulty_definitions_are_refused(void **state)
         {2, TABLE_KEY, ",'ProvisionedThroughput':{'ReadCapacityUnits':1,'WriteCapacityUnits':1}",
          INVALID "Neither ReadCapacityUnits nor WriteCapacityUnits can be specified when "
                  "BillingMode is PAY_PER_REQUEST"},
+        {2, TABLE_KEY, ",'StreamSpecification':{'StreamEnabled':true}",
+         INVALID "Table is being created with a stream enabled, UpdateViewType is required"},
         {1, "{'AttributeName':'a0'}", "",
          "1 validation error detected: Value null at 'keySchema.1.member.keyType' failed to "
          "satisfy "
@@ -131,7 +133,6 @@ static void features_that_are_not_built_may_only_be_off(void **state)
 {
     (void)state;
     const char *cases[][2] = {
-        {",'StreamSpecification':{'StreamEnabled':true,'StreamViewType':'KEYS_ONLY'}", "streams"},
         {",'SSESpecification':{'Enabled':true}", "encryption at rest"},
         {",'Tags':[{'Key':'a','Value':'b'}]", "tags"},
         {",'ResourcePolicy':'{}'", "the parameter ResourcePolicy"},

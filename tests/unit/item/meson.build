@@ -1,4 +1,4 @@
 item_fixture = files('fixture.c')
-foreach name : ['item', 'key', 'number']
+foreach name : ['index', 'item', 'key', 'number']
   unit_tests += {name: [[files(name + '_test.c'), item_fixture], [item]]}
 endforeach
