@@ -35,6 +35,8 @@ static const struct {
     [ERROR_UNRECOGNIZED_CLIENT] = {400, SERVICE "UnrecognizedClientException"},
     [ERROR_ACCESS_DENIED] = {400, SERVICE "AccessDeniedException"},
     [ERROR_COLLECTION_TOO_LARGE] = {400, DYNAMODB "ItemCollectionSizeLimitExceededException"},
+    [ERROR_EXPIRED_ITERATOR] = {400, DYNAMODB "ExpiredIteratorException"},
+    [ERROR_TRIMMED] = {400, DYNAMODB "TrimmedDataAccessException"},
 };
 
 _Static_assert(COUNT_OF(errors) == ERROR_TYPE_COUNT, "every error type needs a row");

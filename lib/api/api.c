@@ -15,7 +15,7 @@ struct api {
     struct loop *loop;
     struct router *router;
     struct verifier *verifier; /* NULL if signatures are not checked */
-    const char *arn_prefix;
+    const char *region, *arn_prefix;
     struct buffer spare; /* lent to each request in turn, so that an answer allocates nothing */
 };
 
@@ -25,6 +25,7 @@ struct api *api_create(struct loop *loop, struct router *router, const struct ap
     api->loop = loop;
     api->router = router;
     api->verifier = options->checks_signatures ? verifier_create(&options->credentials) : NULL;
+    api->region = options->credentials.region;
     api->arn_prefix = arn_table_prefix(&api->arena, options->credentials.region);
     return api;
 }
@@ -82,6 +83,7 @@ static struct request *request_create(struct api *api, struct http_request *http
     request->caller = (struct caller){api->router, &request->flow, &http->arena,
                                       api->loop->now_ms + ROUTER_PATIENCE_MS};
     request->arena = &http->arena;
+    request->region = api->region;
     request->arn_prefix = api->arn_prefix;
     request->api = api;
     request->http = http;

@@ -23,6 +23,10 @@ static const struct operation operations[] = {
     {DYNAMODB "DescribeTimeToLive", ACCESS_READ, describe_expiry_steps, named_table_members},
     {DYNAMODB "UpdateTimeToLive", ACCESS_ADMIN, update_expiry_steps, update_expiry_members},
     {DYNAMODB "DeleteTable", ACCESS_ADMIN, delete_table_steps, named_table_members},
+    {STREAMS "GetRecords", ACCESS_READ, get_records_steps, get_records_members},
+    {STREAMS "GetShardIterator", ACCESS_READ, get_shard_iterator_steps, get_shard_iterator_members},
+    {STREAMS "DescribeStream", ACCESS_READ, describe_stream_steps, describe_stream_members},
+    {STREAMS "ListStreams", ACCESS_READ, list_streams_steps, list_streams_members},
     {STATOR "Ready", ACCESS_READ, ready_steps, no_members},
     {STATOR "Status", ACCESS_ADMIN, status_steps, no_members},
     {STATOR "Check", ACCESS_ADMIN, check_steps, check_members},
@@ -78,10 +82,6 @@ static const char *const unbuilt[] = {
     DYNAMODB "UpdateGlobalTableSettings",
     DYNAMODB "UpdateKinesisStreamingDestination",
     DYNAMODB "UpdateTableReplicaAutoScaling",
-    STREAMS "DescribeStream",
-    STREAMS "GetRecords",
-    STREAMS "GetShardIterator",
-    STREAMS "ListStreams",
 };
 
 int operation_find(struct bytes target, const struct operation **operation, struct error *error)

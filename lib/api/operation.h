@@ -48,3 +48,8 @@ extern const struct member node_state_members[];
 
 extern const struct flow_step list_tables_steps[];
 extern const struct member list_tables_members[];
+
+extern const struct flow_step list_streams_steps[], describe_stream_steps[];
+extern const struct member list_streams_members[], describe_stream_members[];
+extern const struct flow_step get_shard_iterator_steps[], get_records_steps[];
+extern const struct member get_shard_iterator_members[], get_records_members[];

@@ -15,6 +15,7 @@ struct request {
     struct arena *arena;
     const struct operation *operation;
     yyjson_val *input;
+    const char *region;
     const char *arn_prefix;  /* of this cluster's tables */
     void *state;             /* the operation's own */
     struct bytes error_item; /* goes with the error, if not empty */

@@ -12,8 +12,6 @@ enum {
 };
 
 const char *const projection_names[] = {"ALL", "KEYS_ONLY", "INCLUDE", NULL};
-const char *const stream_view_names[] = {"KEYS_ONLY", "NEW_IMAGE", "OLD_IMAGE",
-                                         "NEW_AND_OLD_IMAGES", NULL};
 
 struct parser {
     struct arena *arena;

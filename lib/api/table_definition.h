@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/key_definition.h"
+#include "stream/record.h"
 
 enum {
     LOCAL_INDEXES_MAX = 5,
@@ -15,9 +16,8 @@ enum {
     "PAY_PER_REQUEST"
 #define NO_UNITS_FOR_INDEX "ProvisionedThroughput must be specified for index: %s"
 
-/* DynamoDB's name for each Index.Projection and each Stream.View, and then NULL. */
+/* DynamoDB's name for each Index.Projection, and then NULL. */
 extern const char *const projection_names[];
-extern const char *const stream_view_names[];
 
 /* Fills in the schema and the settings of a new table. */
 int table_definition_parse(struct arena *arena, yyjson_val *input, Pb__Table *table,

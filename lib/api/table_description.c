@@ -20,7 +20,7 @@ static struct bytes state_name(Pb__Table__State state)
                                                  : BYTES("ACTIVE");
 }
 
-static void write_seconds(struct buffer *json, uint64_t time_ms)
+void description_write_seconds(struct buffer *json, uint64_t time_ms)
 {
     buffer_format(json, "%" PRIu64 ".%03" PRIu64, time_ms / 1000, time_ms % 1000);
 }
@@ -52,7 +52,7 @@ static void write_definitions(struct buffer *json, const Pb__TableSettings *sett
     buffer_add_byte(json, ']');
 }
 
-static void write_key(struct buffer *json, const Pb__KeySchema *key)
+void description_write_key(struct buffer *json, const Pb__KeySchema *key)
 {
     OUTPUT_OPEN(json, "KeySchema", "[");
     for (size_t i = 0; i < key->n_partition + key->n_sort; i++) {
@@ -125,7 +125,7 @@ static void write_index(struct request *request, const struct table_reply *reply
     output_begin(json, BYTES("{"));
     OUTPUT_STRING(json, "IndexName", bytes_of_text(index->name));
     OUTPUT_STRING(json, "IndexArn", bytes_of_text(arn));
-    write_key(json, index->key);
+    description_write_key(json, index->key);
     write_projection(json, index);
     write_index_size(json, reply->description, index);
     if (index->global) {
@@ -160,7 +160,7 @@ static void write_settings(struct buffer *json, const Pb__Table *table)
     if (!settings->provisioned) {
         OUTPUT_OPEN(json, "BillingModeSummary", "{\"BillingMode\":\"PAY_PER_REQUEST\"");
         OUTPUT_NAME(json, "LastUpdateToPayPerRequestDateTime");
-        write_seconds(json, table->created_ms);
+        description_write_seconds(json, table->created_ms);
         buffer_add_byte(json, '}');
     }
     if (settings->table_class[0]) {
@@ -207,10 +207,10 @@ void table_description_write(struct request *request, const char *name,
     write_uuid(json, from_field(table->uuid));
     OUTPUT_STRING(json, "TableStatus", state_name(table->state));
     OUTPUT_NAME(json, "CreationDateTime");
-    write_seconds(json, table->created_ms);
+    description_write_seconds(json, table->created_ms);
     OUTPUT_NUMBER(json, "ItemCount", reply->item_count);
     OUTPUT_NUMBER(json, "TableSizeBytes", reply->item_bytes);
-    write_key(json, table->schema->key);
+    description_write_key(json, table->schema->key);
     write_settings(json, table);
     write_indexes(request, reply, false);
     write_indexes(request, reply, true);

@@ -6,3 +6,7 @@
 /* Adds it to the answer as the member `name`. */
 void table_description_write(struct request *request, const char *name,
                              const struct table_reply *reply);
+
+/* What a stream's description has too: a time as a value, and the member KeySchema. */
+void description_write_seconds(struct buffer *json, uint64_t time_ms);
+void description_write_key(struct buffer *json, const Pb__KeySchema *key);

@@ -114,6 +114,11 @@ void placement_found(struct placement *placement, const uint64_t founders[ZONE_C
     flow_start(&placement->founding, placement->loop, founding_steps, founded);
 }
 
+const struct placement_options *placement_options(const struct placement *placement)
+{
+    return placement->options;
+}
+
 struct rpc *placement_rpc(const struct placement *placement)
 {
     return placement->rpc;

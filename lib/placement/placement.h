@@ -28,6 +28,7 @@ struct placement *placement_create(struct rpc *rpc, struct storage *storage,
 void placement_found(struct placement *placement, const uint64_t founders[ZONE_COUNT],
                      struct flow *flow);
 
+const struct placement_options *placement_options(const struct placement *placement);
 struct rpc *placement_rpc(const struct placement *placement);
 struct replicas *placement_replicas(const struct placement *placement);
 /* Its version never falls. */

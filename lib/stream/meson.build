@@ -2,7 +2,8 @@ stream_uses = [http, router]
 stream = declare_dependency(
   link_with: static_library(
     'stream',
-    files('backfill.c', 'expirer.c', 'index.c', 'label.c', 'pump.c', 'readers.c', 'retention.c', 'trigger.c'),
+    files('backfill.c', 'expirer.c', 'index.c', 'label.c', 'pump.c', 'readers.c',
+          'record.c', 'retention.c', 'trigger.c'),
     dependencies: stream_uses,
   ),
   dependencies: stream_uses,

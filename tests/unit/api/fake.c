@@ -11,10 +11,14 @@ struct fake fake;
 
 static struct api_options options = {.credentials = {"key", "secret", "us-east-1"}};
 
-/* Stator's own operations need a whole cluster. Defining them here keeps that out of the link. */
+/* These operations need a whole cluster. Defining them here keeps that out of the link. */
 
 const struct flow_step ready_steps[1], status_steps[1], check_steps[1];
 const struct member check_members[1];
+const struct flow_step list_streams_steps[1], describe_stream_steps[1];
+const struct member list_streams_members[1], describe_stream_members[1];
+const struct flow_step get_shard_iterator_steps[1], get_records_steps[1];
+const struct member get_shard_iterator_members[1], get_records_members[1];
 const struct flow_step split_steps[1], move_steps[1], lead_steps[1], unpin_steps[1],
     node_state_steps[1];
 const struct member partition_members[1], move_members[1], lead_members[1], node_state_members[1];
