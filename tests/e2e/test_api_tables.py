@@ -82,19 +82,35 @@ def test_a_name_is_free_again_on_every_node_once_deleted(cluster, client):
     client.delete_table(TableName="reused")
 
 
-def test_a_protected_table_is_not_deleted(call):
+def test_a_protected_table_is_not_deleted_until_that_is_lifted(call):
     call("CreateTable", **table_request("protected", pk="S"), DeletionProtectionEnabled=True)
     refusal = call.send("DeleteTable", b'{"TableName": "protected"}')
     assert refusal.status == 400 and b"ValidationException" in refusal.body
     assert call("DescribeTable", TableName="protected")["Table"]["TableStatus"] == "ACTIVE"
+    call("UpdateTable", TableName="protected", DeletionProtectionEnabled=False)
+    call("DeleteTable", TableName="protected")
+
+
+def test_a_stream_that_is_switched_on_again_has_a_new_name(call, make_table):
+    name, on = make_table(), {"StreamEnabled": True, "StreamViewType": "NEW_IMAGE"}
+
+    def switch(specification):
+        call("UpdateTable", TableName=name, StreamSpecification=specification)
+        return call("DescribeTable", TableName=name)["Table"]
+
+    first = switch(on)
+    assert first["StreamSpecification"] == on and first["TableStatus"] == "ACTIVE"
+    assert first["LatestStreamArn"] == f"{first['TableArn']}/stream/{first['LatestStreamLabel']}"
+    off = switch({"StreamEnabled": False})
+    assert "StreamSpecification" not in off and off["LatestStreamArn"] == first["LatestStreamArn"]
+    assert switch(on)["LatestStreamLabel"] > first["LatestStreamLabel"]
 
 
 def test_what_is_not_built_is_refused_and_creates_nothing(client):
-    stream = {"StreamEnabled": True, "StreamViewType": "KEYS_ONLY"}
-    with pytest.raises(ClientError, match="ValidationException.*does not yet support streams"):
-        client.create_table(**table_request("streamed", pk="S"), StreamSpecification=stream)
+    with pytest.raises(ClientError, match="ValidationException.*does not yet support encryption"):
+        client.create_table(**table_request("encrypted", pk="S"), SSESpecification={"Enabled": True})
     with pytest.raises(client.exceptions.ResourceNotFoundException):
-        client.describe_table(TableName="streamed")
+        client.describe_table(TableName="encrypted")
 
 
 def test_every_operation_of_the_model_is_known(client, call):
