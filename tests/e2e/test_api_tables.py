@@ -108,7 +108,8 @@ def test_a_stream_that_is_switched_on_again_has_a_new_name(call, make_table):
 
 def test_what_is_not_built_is_refused_and_creates_nothing(client):
     with pytest.raises(ClientError, match="ValidationException.*does not yet support encryption"):
-        client.create_table(**table_request("encrypted", pk="S"), SSESpecification={"Enabled": True})
+        client.create_table(**table_request("encrypted", pk="S"),
+                            SSESpecification={"Enabled": True})
     with pytest.raises(client.exceptions.ResourceNotFoundException):
         client.describe_table(TableName="encrypted")
 

@@ -2,6 +2,7 @@
 #include "fake.h"
 
 #include "item/key.h"
+#include "stream/label.h"
 
 #define INVALID "One or more parameter values were invalid: "
 #define FAR "'TableName':'two','IndexName':'far'"
@@ -192,6 +193,23 @@ static void a_stream_stays_on_while_it_has_triggers(void **state)
     assert_null(fake.tables[0]->schema->stream);
 }
 
+static void a_label_is_read_only_as_it_is_written(void **state)
+{
+    (void)state;
+    uint64_t created_ms = 0;
+    assert_true(stream_label_parse(BYTES("2023-11-14T22:13:20.007"), &created_ms));
+    const char *wrong[] = {"",
+                           "2023-11-14T22:13:20",
+                           "2023-11-14T22:13:20.07",
+                           "2023-11-14T22:13:20.0070",
+                           "2023-11-14T22:13:20.00x",
+                           "2023-02-31T22:13:20.007",
+                           "1969-12-31T23:59:59.000"};
+    for (size_t i = 0; i < COUNT_OF(wrong); i++)
+        assert_false(stream_label_parse(bytes_of_text(wrong[i]), &created_ms));
+    assert_int_equal(created_ms, 1700000000007);
+}
+
 static void time_to_live_has_one_attribute(void **state)
 {
     (void)state;
@@ -220,6 +238,7 @@ int main(void)
         API_TEST(a_known_attribute_keeps_its_type),
         API_TEST(the_billing_mode_is_that_of_the_indexes_too),
         API_TEST(a_stream_stays_on_while_it_has_triggers),
+        API_TEST(a_label_is_read_only_as_it_is_written),
         API_TEST(time_to_live_has_one_attribute),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
