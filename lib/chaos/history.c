@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 const char *const action_names[ACTION_COUNT] = {
-    "increment", "swap", "read", "read-eventually", "insert", "delete", "query", "scan", "table",
+    "increment", "swap", "read",  "read-eventually", "insert",  "delete",
+    "query",     "scan", "table", "expire",          "reindex", "audit",
 };
 
 struct moment history_moment(struct history *history, uint64_t us)

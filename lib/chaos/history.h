@@ -16,6 +16,10 @@ enum action {
     ACTION_SCAN,
     /* One step in the life of a short-lived table. */
     ACTION_TABLE,
+    /* For the readers of the change log. */
+    ACTION_EXPIRE,
+    ACTION_REINDEX,
+    ACTION_AUDIT,
     ACTION_COUNT,
 };
 

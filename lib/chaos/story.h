@@ -29,6 +29,7 @@ struct workload {
     bool table_in_doubt;
     const struct event *table_event;
     unsigned audited;
+    unsigned audit_attempts;
 };
 
 struct client {
@@ -41,6 +42,9 @@ struct client {
     struct event *event;
     unsigned requests;    /* for this event */
     unsigned node_starts; /* when the latest was sent */
+
+    uint64_t pause_ms; /* a story may ask for this before the next */
+    struct audit *audit;
 
     /* A listing, while it is paged through. */
     struct buffer start_key;
@@ -63,6 +67,17 @@ struct story {
 extern const struct story increment_story, swap_story, read_story;
 extern const struct story insert_story, delete_story, listing_story;
 extern const struct story table_story;
+extern const struct story expire_story, reindex_story, audit_story;
+
+#define STREAMS "DynamoDBStreams_20120810."
+#define INDEX_BY_WRITER "by-writer"
+#define INDEX_LATE "late"
+#define INDEX_LOCAL "local"
+#define EXPIRING_PREFIX "expiring "
+/* Items lie on one of a few shelves, which are the keys of the last two indexes. */
+enum {
+    SHELVES = 3
+};
 
 #define ON_TABLE "{\"TableName\":\"" WORKLOAD_TABLE "\","
 
@@ -76,3 +91,6 @@ uint64_t story_number(yyjson_val *item, const char *name);
 enum outcome story_unexpected(struct client *client);
 /* The CreateTable of a table with string keys `pk` and `sk`. */
 void story_create_table(struct buffer *body, const char *name);
+void story_create_fed_table(struct buffer *body, bool local_index);
+/* Frees what an audit holds, if there is one. */
+void story_end_audit(struct client *client);

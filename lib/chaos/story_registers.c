@@ -37,10 +37,11 @@ static const char *increment_request(struct client *client, struct buffer *body)
     buffer_add(body, BYTES(ON_TABLE "\"Key\":{"));
     add_key(body, client->event->key);
     buffer_format(body,
-                  "},\"UpdateExpression\":\"ADD version :one SET writer = :id\","
+                  "},\"UpdateExpression\":\"ADD version :one SET writer = :id, shelf = :shelf\","
                   "\"ReturnValues\":\"UPDATED_NEW\",\"ExpressionAttributeValues\":"
-                  "{\":one\":{\"N\":\"1\"},\":id\":{\"N\":\"%" PRIu64 "\"}}}",
-                  client->event->id);
+                  "{\":one\":{\"N\":\"1\"},\":id\":{\"N\":\"%" PRIu64
+                  "\"},\":shelf\":{\"N\":\"%" PRIu64 "\"}}}",
+                  client->event->id, client->event->id % SHELVES);
     return "UpdateItem";
 }
 

@@ -48,6 +48,7 @@ static const char *insert_request(struct client *client, struct buffer *body)
                   client->event->key + 1);
     add_key(body, client->event->key);
     story_pad(client, body);
+    buffer_format(body, ",\"shelf\":{\"N\":\"%" PRIu64 "\"}", client->event->key % SHELVES);
     buffer_add(body, BYTES("},\"ConditionExpression\":\"attribute_not_exists(pk)\"}"));
     return "PutItem";
 }
@@ -175,7 +176,7 @@ static enum outcome listing_answer(struct client *client, const char *error, yyj
     yyjson_arr_iter items = yyjson_arr_iter_with(yyjson_obj_get(body, "Items"));
     for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));) {
         uint64_t member = story_number(item, "id") - 1;
-        if (yyjson_obj_size(item)) /* a register has no id */
+        if (yyjson_obj_size(item)) /* other items have no id */
             buffer_add(&client->seen, bytes_of(&member, sizeof member));
     }
     yyjson_val *last = yyjson_obj_get(body, "LastEvaluatedKey");

@@ -17,11 +17,13 @@ static const struct {
     [ACTION_READ] = {&read_story, 24},           [ACTION_READ_EVENTUALLY] = {&read_story, 12},
     [ACTION_INSERT] = {&insert_story, 16},       [ACTION_DELETE] = {&delete_story, 8},
     [ACTION_QUERY] = {&listing_story, 2},        [ACTION_SCAN] = {&listing_story, 1},
-    [ACTION_TABLE] = {&table_story, 3},
+    [ACTION_TABLE] = {&table_story, 3},          [ACTION_EXPIRE] = {&expire_story, 4},
+    [ACTION_REINDEX] = {&reindex_story, 2},      [ACTION_AUDIT] = {&audit_story, 0},
 };
 
 enum {
-    TOTAL_WEIGHT = 100
+    PLAIN_WEIGHT = 100,
+    FEEDS_WEIGHT = 6, /* of the actions that come last */
 };
 
 void story_pad(struct client *client, struct buffer *body)
@@ -72,16 +74,31 @@ static bool choose_nothing(struct client *client, uint64_t *key)
 
 static const char *prepare_request(struct client *client, struct buffer *body)
 {
-    (void)client;
-    story_create_table(body, WORKLOAD_TABLE);
+    const struct workload_options *options = client->workload->options;
+    if (client->requests) {
+        buffer_add(
+            body,
+            BYTES(ON_TABLE
+                  "\"TimeToLiveSpecification\":{\"Enabled\":true,\"AttributeName\":\"expires\"}}"));
+        return "UpdateTimeToLive";
+    }
+    if (options->feeds)
+        story_create_fed_table(body, options->local_index);
+    else
+        story_create_table(body, WORKLOAD_TABLE);
     return "CreateTable";
 }
 
 static enum outcome prepare_answer(struct client *client, const char *error, yyjson_val *body)
 {
     (void)body;
-    if (error && strcmp(error, "ResourceInUseException") != 0)
+    bool created = client->requests == 1;
+    /* An earlier attempt may have done it, or be doing it. */
+    if (error && strcmp(error, "ResourceInUseException") != 0 &&
+        (created || !memmem(client->call.answer.data, client->call.answer.size, "already", 7)))
         return story_unexpected(client);
+    if (created && client->workload->options->feeds)
+        return OUTCOME_PENDING;
     client->workload->phase = WORKLOAD_RUNNING;
     return OUTCOME_OK;
 }
@@ -95,19 +112,27 @@ static uint64_t now_us(const struct workload *workload)
 
 static enum action draw_action(struct workload *workload)
 {
-    uint64_t drawn = random_next(&workload->random) % TOTAL_WEIGHT;
+    uint64_t drawn = random_next(&workload->random) %
+                     (PLAIN_WEIGHT + (workload->options->feeds ? FEEDS_WEIGHT : 0));
     enum action action = 0;
     for (; drawn >= repertoire[action].weight; action++)
         drawn -= repertoire[action].weight;
     return action;
 }
 
-/* The audit reads and then increments each register, and at last scans the set. */
+static unsigned audit_length(const struct workload *workload)
+{
+    return 2 * workload->options->registers + 1 + workload->options->feeds;
+}
+
+/* The audit reads and then increments each register, scans the set, and at last looks at the feeds.
+ */
 static enum action audit_action(const struct workload *workload)
 {
-    return workload->audited == 2 * workload->options->registers ? ACTION_SCAN
-           : workload->audited % 2                               ? ACTION_INCREMENT
-                                                                 : ACTION_READ;
+    return workload->audited > 2 * workload->options->registers    ? ACTION_AUDIT
+           : workload->audited == 2 * workload->options->registers ? ACTION_SCAN
+           : workload->audited % 2                                 ? ACTION_INCREMENT
+                                                                   : ACTION_READ;
 }
 
 enum {
@@ -121,7 +146,7 @@ static int client_choose(struct flow *flow)
     struct client *client = CONTAINER_OF(flow, struct client, flow);
     struct workload *workload = client->workload;
     bool first = client == workload->clients;
-    if (workload->finishing && (!first || workload->audited > 2 * workload->options->registers))
+    if (workload->finishing && (!first || workload->audited == audit_length(workload)))
         return FLOW_DONE;
     bool preparing = workload->phase == WORKLOAD_PREPARING;
     if (preparing ? !first : workload->finishing && workload->active_clients > 1) {
@@ -144,6 +169,7 @@ static int client_choose(struct flow *flow)
     client->event->node =
         (unsigned)(random_next(&workload->random) % workload->options->node_count);
     client->requests = 0;
+    client->pause_ms = 0;
     return CLIENT_SEND;
 }
 
@@ -163,7 +189,9 @@ static int client_send(struct flow *flow)
     if (client->requests++ == 0)
         observe(client);
     client->call = (struct http_call){
-        .operation = arena_format(&client->arena, "DynamoDB_20120810.%s", operation),
+        .operation = strchr(operation, '.')
+                         ? operation
+                         : arena_format(&client->arena, "DynamoDB_20120810.%s", operation),
         .body = buffer_bytes(&body),
         .timeout_ms = client->workload->options->timeout_ms,
     };
@@ -212,7 +240,7 @@ static int client_receive(struct flow *flow)
     observe(client);
     workload->audited += workload->phase == WORKLOAD_AUDITING && event->outcome == OUTCOME_OK;
     if (event->outcome != OUTCOME_OK)
-        flow_sleep(flow, FAILURE_PAUSE_MS);
+        flow_sleep(flow, MAX(FAILURE_PAUSE_MS, client->pause_ms));
     else if (workload->options->pause_ms && !workload->finishing)
         flow_sleep(flow, random_between(&workload->random, 0, workload->options->pause_ms));
     return CLIENT_CHOOSE;
@@ -234,6 +262,7 @@ static void client_done(struct flow *flow)
     arena_free(&client->arena);
     buffer_free(&client->start_key);
     buffer_free(&client->seen);
+    story_end_audit(client);
     if (--workload->active_clients)
         return;
     history_check_registers(&workload->history);

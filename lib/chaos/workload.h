@@ -20,6 +20,8 @@ struct workload_options {
     uint64_t pause_ms;   /* between a client's requests, at most */
     uint64_t timeout_ms; /* of a request */
     uint64_t seed;
+    bool feeds;       /* the table has a stream, global indexes and a time to live */
+    bool local_index; /* with `feeds`; its collections are then never split */
     /* Optional: hears of each event when it begins, and again when it ends. */
     void (*observe)(void *owner, const struct event *event);
     void *owner;
@@ -28,7 +30,8 @@ struct workload_options {
 enum workload_phase {
     WORKLOAD_PREPARING, /* it creates its table */
     WORKLOAD_RUNNING,
-    WORKLOAD_AUDITING, /* it writes and reads every register, and scans the set, until all succeed
+    WORKLOAD_AUDITING, /* it writes and reads every register, scans the set, and compares the
+                        * table with its indexes and its stream, until all succeed
                         */
     WORKLOAD_DONE,     /* the history has been checked */
 };

@@ -28,7 +28,11 @@ static uint64_t state_digest(const Pb__ReplicaState *state)
     uint64_t digest = mix_bytes(state->dropped, from_field(state->start));
     digest = mix_bytes(digest, from_field(state->end));
     digest = mix_bytes(digest, message_pack(&arena, state->membership));
-    return mix_bytes(digest, message_pack(&arena, state->progress));
+    for (size_t i = 0; i < state->n_feeds; i++)
+        digest = mix_bytes(digest, message_pack(&arena, state->feeds[i]));
+    for (size_t i = 0; i < state->n_sources; i++)
+        digest = mix_bytes(digest, message_pack(&arena, state->sources[i]));
+    return mix_bytes(digest + state->shard_ms, message_pack(&arena, state->progress));
 }
 
 /* Returns whether `value` is what was first seen under that key. */
@@ -81,7 +85,8 @@ static bool add_row(void *context, struct bytes key, struct bytes value)
     struct totals *totals = context;
     totals->digest = mix_bytes(mix_bytes(totals->digest, key), value);
     totals->rows++;
-    totals->bytes += key_table_id(key) > CATALOG_TABLE ? item_size(value) : 0;
+    totals->bytes +=
+        key_table_id(key) > CATALOG_TABLE && key.data[0] == SPACE_ITEMS ? item_size(value) : 0;
     return true;
 }
 
@@ -101,7 +106,7 @@ struct audit {
     struct map seen; /* by partition: a digest */
     uint64_t version;
     uint64_t rows_in_replicas, rows_in_store;
-    uint64_t replicas, own_rows; /* each replica has at most two: its state and its progress */
+    uint64_t own_rows, own_rows_allowed; /* each replica's state, progress and sources */
     const char *unsettled;
     uint64_t partition;
 };
@@ -132,9 +137,27 @@ static void audit_replica(struct audit *audit, struct placement *placement,
     const struct partition *listed = map_get(&placement_catalog(placement)->partitions, id);
     struct totals totals = totals_of(placement, state_range(state));
     audit->rows_in_replicas += totals.rows;
+    SCOPED_ARENA(arena);
+    struct spans spans = state_spans(&arena, state);
+    uint64_t digest = totals.digest;
+    for (size_t i = 1; i < spans.count; i++) {
+        struct totals more = totals_of(placement, spans.ranges[i]);
+        audit->rows_in_replicas += more.rows;
+        digest = random_mix(digest) + more.digest;
+    }
+    struct range index_lanes = {lane_key(&arena, id, STREAM_LANE + 1, (struct lane_place){0}),
+                                spans.ranges[spans.count - 1].end};
+    expect(audit, !state->progress->backlog_bytes && !totals_of(placement, index_lanes).rows, id,
+           "its indexes' lanes do not empty");
+    for (size_t i = 0; i < state->n_feeds; i++)
+        expect(audit,
+               !state->feeds[i]->filling && !state->feeds[i]->awaits &&
+                   state->feeds[i]->kind != PB__FEED__KIND__RETIRED,
+               id, "a feed is held up");
+    audit->own_rows_allowed += 2 + state->n_sources;
     expect(audit, listed && record_has_node(listed->record, rpc_self(placement_rpc(placement))), id,
            "a node keeps a replica that is not its own");
-    expect(audit, agrees(&audit->seen, id, 0, totals.digest ^ state_digest(state)), id,
+    expect(audit, agrees(&audit->seen, id, 0, digest ^ state_digest(state)), id,
            "the replicas differ");
     expect(audit,
            id == CATALOG_PARTITION || (totals.rows == state->progress->item_count &&
@@ -195,11 +218,9 @@ static void audit_worker(struct placement *placement, void *context)
     MAP_EACH (replica, replicas_all(placement_replicas(placement)), struct replica)
         audit_replica(audit, placement, replica);
     SCOPED_ARENA(arena);
-    struct range items = {key_table_range(&arena, CATALOG_TABLE).start,
-                          key_table_range(&arena, UINT32_MAX).end};
+    struct range items = {key_table_range(&arena, CATALOG_TABLE).start, BYTES("\xff")};
     audit->rows_in_store = totals_of(placement, items).rows;
     audit->own_rows = totals_of(placement, key_table_range(&arena, 0)).rows;
-    audit->replicas += replicas_all(placement_replicas(placement))->count;
 }
 
 bool invariants_settle(struct cluster *cluster)
@@ -207,11 +228,12 @@ bool invariants_settle(struct cluster *cluster)
     for (uint64_t waited_ms = 0;; waited_ms += SETTLE_STEP_MS) {
         struct audit audit = {.cluster = cluster};
         for (; audit.node < cluster->node_count && !audit.unsettled; audit.node++) {
-            audit.rows_in_replicas = audit.rows_in_store = audit.own_rows = audit.replicas = 0;
+            audit.rows_in_replicas = audit.rows_in_store = audit.own_rows = audit.own_rows_allowed =
+                0;
             cluster_inspect(cluster, audit.node, audit_worker, &audit);
             expect(&audit,
                    audit.rows_in_store == audit.rows_in_replicas &&
-                       audit.own_rows <= 2 * audit.replicas,
+                       audit.own_rows <= audit.own_rows_allowed,
                    0, "the store has rows of no replica");
         }
         map_free(&audit.seen);

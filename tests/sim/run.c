@@ -290,6 +290,8 @@ static void choose_shape(struct run *run)
     workload->item_bytes = 100 << random_between(run->random, 0, 5);
     workload->pause_ms = random_between(run->random, 20, 100);
     workload->timeout_ms = random_one_in(run->random, 2) ? 1000 : 12000;
+    workload->feeds = random_one_in(run->random, 2);
+    workload->local_index = random_one_in(run->random, 3);
     struct world_conditions *conditions = world_conditions(cluster->world);
     conditions->network_us = 100 << random_between(run->random, 0, 7);
     conditions->job_us[LANE_LOG] = 200 << random_between(run->random, 0, 7);
