@@ -109,6 +109,13 @@ Pb__NodeRecord__State catalog_node_state(const struct catalog *catalog, uint64_t
 /* Whether the node has or is getting any replica. */
 bool catalog_uses_node(const struct catalog *catalog, uint64_t node);
 
+/* How long to rest between looks at every partition while nothing is happening. It grows with the
+ * catalog, as the cost of a look does, so that an idle node stays idle. */
+static inline uint64_t catalog_idle_ms(const struct catalog *catalog)
+{
+    return MIN(1000 + catalog->partitions.count / 4, 10000);
+}
+
 static inline struct range record_range(const Pb__PartitionRecord *record)
 {
     return (struct range){from_field(record->start), from_field(record->end)};

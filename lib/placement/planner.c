@@ -5,8 +5,8 @@
 #include "placement/balance.h"
 
 enum {
-    IDLE_ROUND_MS = 1000,
     BUSY_ROUND_MS = 100,
+    LONGEST_BUSY_ROUND_MS = 1000,
     MAX_SEARCHES = 8,
     METER_MS = 2000,   /* until a partition's load shows its split */
     SETTLED_MS = 2000, /* balancing waits until no node has come or gone for this long */
@@ -242,9 +242,11 @@ static int planner_rest(struct flow *flow)
 {
     struct reign *reign = CONTAINER_OF(flow, struct reign, planner);
     /* A round takes time in proportion to the catalog, so a large one is looked at less often. */
-    uint64_t busy_ms = MIN(BUSY_ROUND_MS + reign->catalog.partitions.count / 20, IDLE_ROUND_MS);
+    uint64_t busy_ms =
+        MIN(BUSY_ROUND_MS + reign->catalog.partitions.count / 20, LONGEST_BUSY_ROUND_MS);
     if (!reign->over)
-        flow_sleep(flow, reign->busy || reign->chores.count ? busy_ms : IDLE_ROUND_MS);
+        flow_sleep(flow,
+                   reign->busy || reign->chores.count ? busy_ms : catalog_idle_ms(&reign->catalog));
     return PLANNER_SURVEY;
 }
 

@@ -81,7 +81,6 @@ static void review(struct timer *timer)
 void reconcile_all(struct placement *placement)
 {
     const struct catalog *catalog = &placement->catalog;
-    timer_start(placement->loop, &placement->review, REVIEW_MS, review);
     placement->hand_overs = 0;
     MAP_EACH (node, &catalog->nodes, Pb__NodeRecord)
         if (node->state == PB__NODE_RECORD__STATE__REMOVED)
@@ -96,4 +95,6 @@ void reconcile_all(struct placement *placement)
     }
     for (size_t i = 0; i < unlisted.size / sizeof(uint64_t); i++)
         reconcile_partition(placement, ((const uint64_t *)unlisted.data)[i]);
+    timer_start(placement->loop, &placement->review,
+                placement->hand_overs ? REVIEW_MS : catalog_idle_ms(catalog), review);
 }
