@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     PARTITIONS_LISTED = 40, /* with more, each table gets one row */
@@ -55,15 +56,39 @@ static void add_node(struct columns *columns, yyjson_val *node, yyjson_val *node
         zone_bytes ? arena_format(arena, "%.0f%%", 100 * (double)bytes / (double)zone_bytes) : "-");
 }
 
+static void print_disk(struct arena *arena, yyjson_val *node)
+{
+    const char *name = printable(arena, bytes_of_text(json_text(node, "name", "?")));
+    const char *cause = json_text(yyjson_obj_get(node, "rebuilt_after_damage"), "cause", NULL);
+    if (yyjson_is_true(yyjson_obj_get(node, "short_of_space")))
+        printf("\n%s is short of disk space.\n", name);
+    if (cause)
+        printf("\n%s was rebuilt after damage: %s\n", name, printable(arena, bytes_of_text(cause)));
+}
+
+static int by_zone_and_name(const void *a, const void *b)
+{
+    yyjson_val *first = *(yyjson_val *const *)a;
+    yyjson_val *second = *(yyjson_val *const *)b;
+    const char *member = is_same(first, second, "zone") ? "name" : "zone";
+    return strverscmp(json_text(first, member, ""), json_text(second, member, ""));
+}
+
 static void print_nodes(struct arena *arena, yyjson_val *nodes)
 {
     struct columns columns = {.arena = arena};
     COLUMNS_ROW(&columns, "NODE", "ZONE", "PEER ADDRESS", "ROLES", "STATE", "REPLICAS", "LEADERS",
                 "SIZE", "OF ZONE");
-    yyjson_arr_iter each = yyjson_arr_iter_with(nodes);
-    for (yyjson_val *node; (node = yyjson_arr_iter_next(&each));)
-        add_node(&columns, node, nodes);
+    size_t count = yyjson_arr_size(nodes);
+    yyjson_val **sorted = ARENA_ARRAY(arena, yyjson_val *, count);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = yyjson_arr_get(nodes, i);
+    qsort((void *)sorted, count, sizeof(yyjson_val *), by_zone_and_name);
+    for (size_t i = 0; i < count; i++)
+        add_node(&columns, sorted[i], nodes);
     columns_print(&columns, stdout);
+    for (size_t i = 0; i < yyjson_arr_size(nodes); i++)
+        print_disk(arena, yyjson_arr_get(nodes, i));
 }
 
 static void print_coordinator(struct arena *arena, yyjson_val *coordinator)
