@@ -66,6 +66,19 @@ static void write_share(const struct status *status, uint64_t node)
     OUTPUT_NUMBER(status->json, "bytes", bytes);
 }
 
+static void write_damage(struct buffer *json, const Pb__Damage *damage)
+{
+    if (!damage) {
+        OUTPUT_OPEN(json, "rebuilt_after_damage", "null");
+        return;
+    }
+    OUTPUT_OPEN(json, "rebuilt_after_damage", "{");
+    OUTPUT_NUMBER(json, "found_ms", damage->found_ms);
+    buffer_format(json, ",\"former_id\":\"" NODE_ID_FORMAT "\"", damage->node);
+    OUTPUT_STRING(json, "cause", bytes_of_text(damage->cause));
+    buffer_add_byte(json, '}');
+}
+
 static void write_nodes(const struct status *status)
 {
     struct buffer *json = status->json;
@@ -87,6 +100,7 @@ static void write_nodes(const struct status *status)
         OUTPUT_STRING(json, "state", bytes_of_text(node_states[state]));
         OUTPUT_NAME(json, "short_of_space");
         add_boolean(json, rpc_is_short_of_space(status->rpc, node->id));
+        write_damage(json, node->rebuilt_after);
         write_share(status, node->id);
         OUTPUT_OPEN(json, "roles", "[");
         if (node->routes)

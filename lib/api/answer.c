@@ -34,6 +34,8 @@ static const struct {
     [ERROR_INVALID_SIGNATURE] = {400, SERVICE "InvalidSignatureException"},
     [ERROR_UNRECOGNIZED_CLIENT] = {400, SERVICE "UnrecognizedClientException"},
     [ERROR_ACCESS_DENIED] = {400, SERVICE "AccessDeniedException"},
+    [ERROR_DAMAGED] = {500, DYNAMODB "InternalServerError"},
+    [ERROR_DISK_FULL] = {500, DYNAMODB "InternalServerError"},
 };
 
 _Static_assert(COUNT_OF(errors) == ERROR_TYPE_COUNT, "every error type needs a row");
@@ -44,7 +46,7 @@ static struct bytes make_request_id(struct random *random, uint8_t id[static REQ
     for (size_t i = 0; i < REQUEST_ID_SIZE; i++, bits >>= 4) {
         if (i % 16 == 0)
             bits = random_next(random);
-        id[i] = (uint8_t) "0123456789ABCDEF"[bits & 15];
+        id[i] = (uint8_t)"0123456789ABCDEF"[bits & 15];
     }
     return bytes_of(id, REQUEST_ID_SIZE);
 }

@@ -25,6 +25,8 @@ enum error_type {
     ERROR_INVALID_SIGNATURE,
     ERROR_UNRECOGNIZED_CLIENT,
     ERROR_ACCESS_DENIED,
+    ERROR_DAMAGED,   /* the node's own log or store is not as it was written */
+    ERROR_DISK_FULL, /* trying again may help */
     ERROR_TYPE_COUNT,
 };
 

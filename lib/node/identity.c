@@ -1,7 +1,8 @@
 #include "node/identity.h"
 
 #include "base/message.h"
-#include "host/file.h"
+#include "node/damage.h"
+#include "node/names.h"
 #include "store/wal_segment.h"
 
 enum {
@@ -13,12 +14,11 @@ static const char *path_of(struct arena *arena, const struct config *config)
     return arena_format(arena, "%s/identity", config->data_dir);
 }
 
-static bool has_name(char **names, size_t count, const char *name)
+static void draw_node(struct host *host, Pb__Identity *identity)
 {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(names[i], name) == 0)
-            return true;
-    return false;
+    identity->node = identity->generation = 0;
+    while (!identity->node)
+        host_secure_random(host, &identity->node, sizeof identity->node);
 }
 
 /* Opening a log that has no segment would start a new one. */
@@ -39,12 +39,10 @@ static int check_parts(struct host *host, const struct config *config, bool has_
                        struct error *error)
 {
     SCOPED_ARENA(arena);
-    char **names = NULL;
-    size_t count = 0;
-    TRY(directory_list(host, config->data_dir, &arena, &names, &count, error));
-    bool whole = has_identity
-                     ? has_name(names, count, STORE_FOLDER) && has_name(names, count, LOG_FOLDER)
-                     : !has_name(names, count, PEERS_FILE);
+    struct names names;
+    TRY(names_list(host, config->data_dir, &arena, &names, error));
+    bool whole = has_identity ? names_have(&names, STORE_FOLDER) && names_have(&names, LOG_FOLDER)
+                              : !names_have(&names, PEERS_FILE);
     if (whole && has_identity)
         TRY(find_log(host, config, &whole, error));
     if (!whole)
@@ -69,8 +67,7 @@ int identity_load(struct host *host, const struct config *config, struct arena *
     if (!found) {
         loaded->format_version = FORMAT_VERSION;
         loaded->zone = (char *)config->zone;
-        while (!loaded->node)
-            host_secure_random(host, &loaded->node, sizeof loaded->node);
+        draw_node(host, loaded);
     }
     if (!loaded || !loaded->format_version || !loaded->node)
         return error_set(error, ERROR_VALIDATION, "%s is damaged", path);
@@ -82,7 +79,14 @@ int identity_load(struct host *host, const struct config *config, struct arena *
         return error_set(error, ERROR_VALIDATION,
                          "%s belongs to zone %s, not %s: a node cannot change its zone",
                          config->data_dir, loaded->zone, config->zone);
-    TRY(check_parts(host, config, found, error));
+    Pb__Damage *damage = NULL;
+    TRY(damage_set_aside(host, config, loaded->node, arena, &damage, error));
+    if (damage) {
+        draw_node(host, loaded);
+        loaded->rebuilt_after = damage;
+    } else {
+        TRY(check_parts(host, config, found, error));
+    }
     loaded->generation++;
     *identity = loaded;
     return 0;
@@ -92,5 +96,6 @@ int identity_store(struct host *host, const struct config *config, const Pb__Ide
                    struct error *error)
 {
     SCOPED_ARENA(arena);
-    return file_store(host, path_of(&arena, config), message_pack(&arena, identity), error);
+    TRY(file_store(host, path_of(&arena, config), message_pack(&arena, identity), error));
+    return damage_remove_marker(host, config, error);
 }

@@ -9,9 +9,9 @@
 #define LOG_FOLDER "log"
 #define PEERS_FILE "peers"
 
-/* Creates and locks the directory, and reads its identity, or draws one if it is new. Refuses,
- * untouched, one of another format or zone, or that has lost some of its parts. The generation is
- * this start's. */
+/* Creates and locks the directory, and reads its identity, or draws one if it is new or marked as
+ * damaged. Refuses, untouched, one of another format or zone, or that has lost some of its parts.
+ * The generation is this start's. */
 int identity_load(struct host *host, const struct config *config, struct arena *arena,
                   Pb__Identity **identity, struct error *error);
 /* Once the store and the log exist, and before the node says anything. */

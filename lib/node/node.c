@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "base/memory.h"
 #include "host/file.h"
+#include "node/damage.h"
 #include "node/identity.h"
 #include "node/space.h"
 #include "router/cluster.h"
@@ -30,6 +31,7 @@ struct node {
     struct rpc_options rpc_options;
     struct placement_options placement_options;
     struct api_options api_options;
+    struct damage_alarm damage;
     struct storage *storage;
     _Atomic enum disk_space space;
     struct acknowledged *acknowledged;
@@ -82,8 +84,9 @@ static int open_storage(struct node *node, struct host *host, struct error *erro
     TRY(directory_create(host, store_path, error));
     TRY(directory_create(host, log_path, error));
     struct kv *kv = NULL;
-    TRY(kv_open(host, store_path, &(struct kv_options){config->cache_bytes, config->memtable_bytes},
-                &kv, error));
+    struct kv_options store_options = {config->cache_bytes, config->memtable_bytes,
+                                       &node->damage.alarm};
+    TRY(kv_open(host, store_path, &store_options, &kv, error));
     struct wal_options options = {
         .segment_bytes = config->log_segment_bytes,
         .keep_bytes = config->log_bytes,
@@ -92,6 +95,7 @@ static int open_storage(struct node *node, struct host *host, struct error *erro
         .writers = host_worker_count(host),
         .flush = flush_store,
         .context = kv,
+        .alarm = &node->damage.alarm,
     };
     struct wal *wal = NULL;
     TRY(wal_open(host, log_path, &options, &wal, error));
@@ -111,6 +115,7 @@ static void set_options(struct node *node, const Pb__Identity *identity, unsigne
     self->workers = workers;
     self->routes = (config->roles & ROLE_ROUTER) != 0;
     self->stores = (config->roles & ROLE_STORAGE) != 0;
+    self->rebuilt_after = identity->rebuilt_after;
     node->rpc_options = (struct rpc_options){
         .self = self,
         .listen = config->peer_listen,
@@ -137,7 +142,12 @@ int node_start(struct host *host, const struct config *config, struct node **nod
     started->config = config;
     Pb__Identity *identity = NULL;
     TRY(identity_load(host, config, &started->arena, &identity, error));
-    TRY(open_storage(started, host, error));
+    damage_alarm_init(&started->damage, host, config, identity->node);
+    if (open_storage(started, host, error) < 0) {
+        if (error->type == ERROR_DAMAGED)
+            alarm_fail(&started->damage.alarm, host, error);
+        return -1;
+    }
     TRY(identity_store(host, config, identity, error));
     set_options(started, identity, host_worker_count(host));
     started->acknowledged = acknowledged_create();

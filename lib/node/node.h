@@ -9,7 +9,8 @@
 struct node;
 
 /* Opens and recovers the data directory, starts to listen, and posts the rest to the host's loops.
- * Blocks; call it before they run. The configuration must outlive the node. */
+ * Blocks; call it before they run. The configuration must outlive the node. Damage, found now or
+ * later, ends the process; see node/damage.h. */
 int node_start(struct host *host, const struct config *config, struct node **node,
                struct error *error);
 

@@ -66,7 +66,7 @@ static int replay(struct recovery *recovery, size_t place, struct error *error)
         return 0;
     const struct wal_state *stored = wal_state(log);
     if (stored->replica == state->replica && stored->base_index > state->progress->applied_index)
-        return error_set(error, ERROR_INTERNAL,
+        return error_set(error, ERROR_DAMAGED,
                          "the store is older than the log: it has lost files");
     if (stored->replica != state->replica || !log_continues(log, state))
         return 0; /* a snapshot has superseded it */
@@ -113,7 +113,7 @@ static int recover(struct recovery *recovery, struct error *error)
     for (size_t i = 0; i < log_count; i++) {
         wal_recovered(storage->wal, i, &id);
         if (!map_get(&recovery->states, id))
-            return error_set(error, ERROR_INTERNAL,
+            return error_set(error, ERROR_DAMAGED,
                              "the log has a replica that the store lacks: it has lost files");
     }
     return 0;

@@ -3,14 +3,14 @@
  * Durability: a write is atomic but not durable. After a crash the store holds a prefix of the
  *             writes made, which includes all those that ended before a completed flush began.
  * Threads:    every call may be made from any thread. Those marked "blocks" are not for a loop.
- * Failure:    an I/O error or a bad checksum stops the node, through host_fail.
+ * Failure:    an I/O error or a bad checksum stops the node; the second raises the alarm, or is
+ *             ERROR_DAMAGED on opening.
  *
  * The simulator has an in-memory twin, and one test suite holds both to this contract. */
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
-#include "host/host.h"
+#include "store/alarm.h"
 
 struct kv;
 struct kv_batch;
@@ -20,6 +20,7 @@ struct kv_import;
 struct kv_options {
     size_t cache_bytes;
     size_t memtable_bytes;
+    struct alarm *alarm;
 };
 
 /* Blocks. */

@@ -13,6 +13,7 @@ enum {
 
 struct kv {
     struct host *host;
+    struct alarm *alarm;
     struct arena arena;
     rocksdb_t *db;
     rocksdb_options_t *options;
@@ -28,11 +29,8 @@ struct kv {
 /* RocksDB takes bytes as two arguments. */
 #define KV_SLICE(run) (const char *)(run).data, (run).size
 
+enum error_type kv_failure_type(const char *failure);
 /* Stops the node if RocksDB has reported a failure. */
-static inline void kv_check(struct kv *kv, const char *verb, const char *failure)
-{
-    if (failure)
-        host_fail(kv->host, "the store cannot %s: %s", verb, failure);
-}
+void kv_check(struct kv *kv, const char *verb, const char *failure);
 
 rocksdb_readoptions_t *kv_read_options(enum kv_reach reach, const struct kv_view *view);

@@ -69,7 +69,8 @@ static int open_database(struct kv *kv, const char *directory, const struct kv_o
         kv->db = rocksdb_open(kv->options, directory, &failure);
     if (!failure)
         return 0;
-    error_format(error, ERROR_INTERNAL, "cannot open the store in %s: %s", directory, failure);
+    error_format(error, kv_failure_type(failure), "cannot open the store in %s: %s", directory,
+                 failure);
     rocksdb_free(failure);
     return -1;
 }
@@ -102,6 +103,7 @@ int kv_open(struct host *host, const char *directory, const struct kv_options *o
 {
     struct kv *opened = NEW(struct kv);
     opened->host = host;
+    opened->alarm = options->alarm;
     opened->staging = arena_format(&opened->arena, "%s/staging", directory);
     opened->options = rocksdb_options_create();
     INVARIANT(pthread_rwlock_init(&opened->ingesting, NULL) == 0);

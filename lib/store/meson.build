@@ -12,7 +12,8 @@ store = declare_dependency(
 kv_rocksdb = declare_dependency(
   link_with: static_library(
     'kv_rocksdb',
-    files('kv_rocksdb.c', 'kv_rocksdb_import.c', 'kv_rocksdb_open.c'),
+    files('kv_rocksdb.c', 'kv_rocksdb_failure.c', 'kv_rocksdb_import.c',
+          'kv_rocksdb_open.c'),
     dependencies: [base, rocksdb, threads],
   ),
   dependencies: [base, rocksdb, threads],

@@ -7,12 +7,12 @@
  *             After a crash the log holds a prefix of each writer's batches.
  * Callbacks:  run from the loop, never from inside a call made here.
  * Failure:    a failed write or sync stops the node. Opening cuts off a torn tail, and refuses
- *             a log that is damaged where it had been synced. */
+ *             a log that is damaged where it had been synced, with ERROR_DAMAGED. Damage that is
+ *             found later raises the alarm. */
 #pragma once
 
 #include "base/bytes.h"
-#include "base/error.h"
-#include "host/host.h"
+#include "store/alarm.h"
 
 struct wal;
 struct wal_writer;
@@ -27,6 +27,7 @@ struct wal_options {
     /* Makes all that has been applied so far durable in the store. Called on LANE_BULK. */
     void (*flush)(void *context);
     void *context;
+    struct alarm *alarm;
 };
 
 /* Blocks. Syncs what it has read before it returns. */

@@ -82,7 +82,7 @@ static int read_piece(struct load *load, size_t position, struct window *window,
     bytes_copy_to(load->chunk->records + piece->place, whole);
     struct record entry;
     if (!record_is_intact(whole) || !parse_piece(load, piece, &entry))
-        return error_set(error, ERROR_INTERNAL,
+        return error_set(error, ERROR_DAMAGED,
                          "the Raft log is damaged at byte %" PRIu64 " of segment %016" PRIx64,
                          piece->offset, piece->segment->number);
     return 0;
@@ -149,9 +149,10 @@ static void deliver(struct load *load, struct wal_group *group)
 
 static void read_on_lane(struct job *job)
 {
+    struct load *load = CONTAINER_OF(job, struct load, job);
     struct error error;
-    if (read_pieces(CONTAINER_OF(job, struct load, job), &error) < 0)
-        host_fail(loop_host(job->loop), "%s", error.message);
+    if (read_pieces(load, &error) < 0)
+        alarm_fail(load->writer->wal->options.alarm, loop_host(job->loop), &error);
 }
 
 static void reading_ended(struct job *job)

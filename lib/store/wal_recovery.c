@@ -22,9 +22,15 @@ struct recovery {
 
 static int refuse(struct recovery *recovery, const char *fault)
 {
+    return error_set(recovery->error, ERROR_DAMAGED, "the Raft log in %s is damaged: %s",
+                     recovery->wal->directory.path, fault);
+}
+
+/* With good checksums it is as it was written, and other nodes may well have the same. */
+static int refuse_as_unknown(struct recovery *recovery, const char *fault)
+{
     return error_set(recovery->error, ERROR_INTERNAL,
-                     "the Raft log in %s is damaged: %s. This node must not vote with a shortened "
-                     "log; empty its data directory, and it joins again as a new node",
+                     "this program does not understand the Raft log in %s: %s",
                      recovery->wal->directory.path, fault);
 }
 
@@ -127,7 +133,7 @@ static int read_frame(struct recovery *recovery, struct segment *segment, uint64
     for (struct record record; record_take(&rest, &record); place += record_size(&record))
         replay_record(recovery, &record, segment, place);
     if (rest.size)
-        return refuse_at_tail(recovery);
+        return refuse_as_unknown(recovery, "it has a record of an unknown kind");
     tail->segment = segment;
     tail->offset = *offset = end;
     tail->first_segment = frame.first_segment;
@@ -164,7 +170,8 @@ static int check_groups(struct recovery *recovery)
     SCOPED_ARENA(arena);
     MAP_EACH (group, &recovery->groups, struct wal_group)
         if (!is_whole(group))
-            return refuse(recovery, arena_format(&arena, "group %" PRIu64 " has gaps", group->id));
+            return refuse_as_unknown(recovery,
+                                     arena_format(&arena, "group %" PRIu64 " has gaps", group->id));
     return 0;
 }
 

@@ -1,6 +1,6 @@
 simulation_uses = [node, chaos, sim_world, xxhash]
 simulation = declare_dependency(
-  link_with: static_library('simulation', files('cluster.c', 'invariants.c', 'run.c'),
+  link_with: static_library('simulation', files('cluster.c', 'damage.c', 'invariants.c', 'run.c'),
                             include_directories: '..', dependencies: simulation_uses),
   include_directories: '..',
   dependencies: simulation_uses,
@@ -12,7 +12,7 @@ scene = declare_dependency(
   link_with: static_library('scene', 'scene.c', dependencies: [unit, simulation]),
   dependencies: [unit, simulation],
 )
-foreach name : ['admission', 'nodes', 'orders', 'promises', 'splits']
+foreach name : ['admission', 'damage', 'nodes', 'orders', 'promises', 'splits']
   test(name, executable(name + '_test', name + '_test.c', dependencies: scene),
        suite: 'sim', timeout: 300)
 endforeach

@@ -1,5 +1,6 @@
 #include "sim/run.h"
 
+#include "sim/damage.h"
 #include "sim/invariants.h"
 
 #include <stdio.h>
@@ -8,6 +9,7 @@ enum {
     RUN_MS = 20000,
     WATCH_MS = 50,
     MAX_PARTITIONS = 64,
+    DAMAGE_STARTS = 40,
 };
 
 struct run {
@@ -17,6 +19,7 @@ struct run {
     /* A disk may be lost only while the other two zones have all the data, so one zone a run. */
     size_t fragile_zone;
     bool may_fail[SIM_NODES_MAX]; /* its disk has been made to */
+    struct sim_node *damaged;     /* it may stop for that, until the run brings it to light */
     uint64_t faults;
 };
 
@@ -69,12 +72,19 @@ static void crash_soon(struct run *run)
     machine_arm_crash(victim, operations, any_crash(run));
 }
 
+static bool stopped_for_damage(const struct run *run, const struct sim_node *node)
+{
+    const char *failure = machine_failure(node->machine);
+    return node == run->damaged && failure &&
+           (strstr(failure, "is damaged") || strstr(failure, "checksum mismatch"));
+}
+
 static void restart(struct run *run, size_t node)
 {
     struct sim_node *down = &run->cluster->nodes[node];
     if (machine_is_up(down->machine))
         return;
-    if (machine_failure(down->machine) && !run->may_fail[node])
+    if (machine_failure(down->machine) && !run->may_fail[node] && !stopped_for_damage(run, down))
         cluster_fail(run->cluster, "%s stopped: %s", down->config.name,
                      machine_failure(down->machine));
     machine_fail_syncs(down->machine, false);
@@ -171,6 +181,18 @@ static void wipe_disk(struct run *run)
     run->fragile_zone = ZONE_COUNT;
 }
 
+static void damage_disk(struct run *run)
+{
+    size_t node = any_node(run);
+    struct machine *machine = run->cluster->nodes[node].machine;
+    if (node % ZONE_COUNT != run->fragile_zone || !machine_is_up(machine))
+        return;
+    if (random_one_in(run->random, 2) || !damage_log(run->cluster, node))
+        machine_damage_store(machine);
+    run->damaged = &run->cluster->nodes[node];
+    run->fragile_zone = ZONE_COUNT;
+}
+
 static void jump_clock(struct run *run)
 {
     struct machine *victim = any_machine(run);
@@ -234,6 +256,7 @@ static const struct fault {
     {"stall a disk", stall_disk, 2},
     {"fail syncs", fail_syncs, 1},
     {"wipe a disk", wipe_disk, 2},
+    {"damage a disk", damage_disk, 3},
     {"jump a clock", jump_clock, 1},
 };
 
@@ -296,6 +319,15 @@ static void choose_shape(struct run *run)
     run->fragile_zone = random_next(run->random) % ZONE_COUNT;
 }
 
+/* Damage may lie unread, but not through this many starts. */
+static void bring_damage_to_light(struct run *run)
+{
+    for (unsigned starts = 0; run->damaged && starts < DAMAGE_STARTS; starts++) {
+        machine_crash(run->damaged->machine, CRASH_KILL);
+        restart_all(run);
+    }
+}
+
 static void play(struct run *run)
 {
     struct cluster *cluster = run->cluster;
@@ -304,6 +336,7 @@ static void play(struct run *run)
     inject_faults(run);
     world_log(cluster->world, "healing");
     heal(run);
+    bring_damage_to_light(run);
     if (cluster->failure[0] || !cluster_start_all(cluster) || !cluster_finish_workload(cluster) ||
         !invariants_settle(cluster))
         return;

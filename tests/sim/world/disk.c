@@ -184,6 +184,25 @@ struct inode *disk_create(struct disk *disk, const char *path, bool is_directory
     return inode;
 }
 
+static const char *moved_path(struct disk *disk, const char *path, struct bytes from,
+                              const char *to)
+{
+    if (!path || !bytes_start_with(bytes_of_text(path), from) ||
+        (path[from.size] && path[from.size] != '/'))
+        return path;
+    return arena_format(&disk->names, "%s%s", to, path + from.size);
+}
+
+void disk_move_directory(struct disk *disk, const char *from, const char *to)
+{
+    WORLD_OUTSIDE();
+    disk_sync_directory(disk, bytes_of_text(from));
+    LIST_EACH (inode, &disk->inodes, struct inode, node) {
+        inode->path = moved_path(disk, inode->path, bytes_of_text(from), to);
+        inode->durable_path = moved_path(disk, inode->durable_path, bytes_of_text(from), to);
+    }
+}
+
 void disk_sync_directory(struct disk *disk, struct bytes directory)
 {
     LIST_EACH (change, &disk->changes, struct name_change, node)

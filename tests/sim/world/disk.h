@@ -21,6 +21,8 @@ struct inode *disk_find(const struct disk *disk, const char *path);
 struct inode *disk_create(struct disk *disk, const char *path, bool is_directory);
 /* Replaces whatever has that path. NULL removes the name. */
 void disk_rename(struct disk *disk, struct inode *inode, const char *path);
+/* With all that is in it, durably. */
+void disk_move_directory(struct disk *disk, const char *from, const char *to);
 void disk_sync_directory(struct disk *disk, struct bytes directory);
 /* Empty for a path at the top. */
 struct bytes path_parent(const char *path);

@@ -166,10 +166,15 @@ int file_store(struct host *host, const char *path, struct bytes contents, struc
 static int change_name(struct host *host, const char *from, const char *to, struct error *error)
 {
     struct inode *inode = disk_find(disk_of(host), from);
-    if (!inode || inode->is_directory || (to && !is_directory(host, path_parent(to))))
+    if (!inode || (to ? !is_directory(host, path_parent(to)) : inode->is_directory))
         return refuse_absent(error, to ? "rename" : "remove", from);
+    if (inode->is_directory && disk_find(disk_of(host), to))
+        return refuse(error, "rename", from, "Directory not empty");
     disk_operation_begin(host);
-    disk_rename(disk_of(host), inode, to);
+    if (inode->is_directory)
+        disk_move_directory(disk_of(host), from, to);
+    else
+        disk_rename(disk_of(host), inode, to);
     disk_operation_end(host);
     return 0;
 }

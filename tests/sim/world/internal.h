@@ -65,6 +65,9 @@ struct disk {
 /* The key-value store. Unlike a real one, it outlasts the process that opened it. */
 struct kv {
     struct host *host; /* NULL unless it is open */
+    struct alarm *alarm;
+    const struct inode *directory; /* to open another is to begin a new store */
+    bool damaged;
     struct tree *live, *flushed;
     struct buffer unflushed; /* the writes between the two */
     size_t memtable_bytes;

@@ -1,8 +1,12 @@
 /* store/kv.h, simulated: one store a machine, in memory, which forgets what was not flushed. */
 #include "base/memory.h"
 #include "host/file.h"
-#include "sim/world/internal.h"
+#include "sim/world/disk.h"
 #include "sim/world/tree.h"
+
+enum {
+    DAMAGE_FOUND_ONE_IN = 3
+};
 
 enum change_kind {
     CHANGE_PUT,
@@ -98,6 +102,27 @@ static bool would_block(struct kv *kv, enum kv_reach reach)
     return reach == KV_MEMORY && world_chance(world, world->conditions.would_block_one_in);
 }
 
+static int check_sums(struct kv *kv, struct host *host, struct error *error)
+{
+    if (kv->damaged && world_chance(world_of(host), DAMAGE_FOUND_ONE_IN))
+        return error_set(error, ERROR_DAMAGED, "the store has a block checksum mismatch");
+    return 0;
+}
+
+static bool read_would_block(struct kv *kv, enum kv_reach reach)
+{
+    struct error error;
+    if (reach != KV_MEMORY && check_sums(kv, kv->host, &error) < 0)
+        alarm_fail(kv->alarm, kv->host, &error);
+    return would_block(kv, reach);
+}
+
+void machine_damage_store(struct machine *machine)
+{
+    world_log(machine->world, "%s: the store is damaged", machine->name);
+    machine->kv.damaged = true;
+}
+
 int kv_open(struct host *host, const char *directory, const struct kv_options *options,
             struct kv **kv, struct error *error)
 {
@@ -106,7 +131,13 @@ int kv_open(struct host *host, const char *directory, const struct kv_options *o
         return error_set(error, ERROR_INTERNAL, "cannot open the store in %s: it is open",
                          directory);
     TRY(directory_create(host, directory, error));
+    const struct inode *inode = disk_find(&host->machine->disk, directory);
+    if (opened->directory != inode)
+        kv_clear(opened);
+    opened->directory = inode;
+    TRY(check_sums(opened, host, error));
     opened->host = host;
+    opened->alarm = options->alarm;
     opened->memtable_bytes = options->memtable_bytes;
     *kv = opened;
     return 0;
@@ -166,7 +197,7 @@ enum kv_result kv_get(struct kv *kv, const struct kv_view *view, enum kv_reach r
                       struct bytes key, struct arena *arena, struct bytes *value)
 {
     struct bytes found = NO_BYTES;
-    if (would_block(kv, reach))
+    if (read_would_block(kv, reach))
         return KV_WOULD_BLOCK;
     if (!tree_get(view ? view->tree : kv->live, key, &found))
         return KV_ABSENT;
@@ -194,7 +225,7 @@ static bool visit_rationed(void *context, struct bytes key, struct bytes value)
 enum kv_result kv_scan(struct kv *kv, const struct kv_scan *scan)
 {
     struct rationed_scan rationed = {scan, UINT64_MAX, KV_OK};
-    if (would_block(kv, scan->reach))
+    if (read_would_block(kv, scan->reach))
         rationed = (struct rationed_scan){scan, random_between(&world_of(kv->host)->random, 0, 4),
                                           KV_WOULD_BLOCK};
     struct kv_view *now = kv_view_take(kv); /* the visitor may write */

@@ -113,6 +113,9 @@ void machine_set_free_bytes(struct machine *machine, uint64_t bytes);
 void machine_wipe(struct machine *machine);
 /* Inverts one bit of a file, counted from its start. False if there is no such bit. */
 bool machine_flip_bit(struct machine *machine, const char *path, uint64_t bit);
+/* From now on, opening the store and each read that may block have a chance of finding a bad
+ * checksum. That lasts until its directory is replaced. */
+void machine_damage_store(struct machine *machine);
 
 /* The network. */
 

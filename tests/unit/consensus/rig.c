@@ -111,7 +111,8 @@ static void start(struct host *host, void *context)
 {
     (void)context;
     static const struct group_handlers handlers = {apply, ignore, needs_snapshot};
-    static const struct wal_options options = {4 * MIB, GIB, GIB, RIG_CACHE_BYTES, 1, ignore, NULL};
+    static const struct wal_options options = {4 * MIB, GIB,    GIB,  RIG_CACHE_BYTES,
+                                               1,       ignore, NULL, NULL};
     struct error error;
     struct wal *wal = NULL;
     assert_int_equal(directory_create(host, "log", &error), 0);

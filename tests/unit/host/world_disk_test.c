@@ -105,7 +105,7 @@ static void an_armed_crash_leaves_a_stored_file_old_or_new(void **state)
 static struct kv *open_store(struct host *host)
 {
     struct kv *kv = NULL;
-    SUCCEEDS(kv_open(host, "store", &(struct kv_options){MIB, MIB}, &kv, &error));
+    SUCCEEDS(kv_open(host, "store", &(struct kv_options){MIB, MIB, NULL}, &kv, &error));
     return kv;
 }
 

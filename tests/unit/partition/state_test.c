@@ -20,8 +20,8 @@ static void open_replica(struct host *host)
 {
     struct error error;
     replica.arena = (struct arena){0};
-    assert_int_equal(kv_open(host, "store", &(struct kv_options){MIB, MIB}, &replica.kv, &error),
-                     0);
+    assert_int_equal(
+        kv_open(host, "store", &(struct kv_options){MIB, MIB, NULL}, &replica.kv, &error), 0);
     replica.batch = kv_batch_create();
     Pb__ReplicaState state = PB__REPLICA_STATE__INIT;
     state.partition = 5;

@@ -33,7 +33,7 @@ struct reading {
 static void open_store(struct model *model, struct host *host, size_t cache_bytes)
 {
     struct error error;
-    SUCCEEDS(kv_open(host, stage_path("store"), &(struct kv_options){cache_bytes, 64 * KIB},
+    SUCCEEDS(kv_open(host, stage_path("store"), &(struct kv_options){cache_bytes, 64 * KIB, NULL},
                      &model->kv, &error));
     char *failure = NULL;
     rocksdb_set_options(model->kv->db, 1, (const char *[]){"target_file_size_base"},

@@ -148,7 +148,8 @@ static void open_twice(struct host *host)
     struct kv *second = NULL;
     SUCCEEDS(file_store(host, stage_path("store/staging/0.sst"), BYTES("x"), &error));
     assert_int_equal(
-        kv_open(host, stage_path("store"), &(struct kv_options){MIB, MIB}, &second, &error), -1);
+        kv_open(host, stage_path("store"), &(struct kv_options){MIB, MIB, NULL}, &second, &error),
+        -1);
     assert_non_null(strstr(error.message, "lock"));
     assert_int_equal(bytes_in(host, "store/staging", ""), 1);
     kv_close(kv);

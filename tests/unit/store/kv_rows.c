@@ -21,7 +21,8 @@ struct kv *rows_open(struct host *host)
 {
     struct kv *kv = NULL;
     struct error error;
-    if (kv_open(host, stage_path("store"), &(struct kv_options){8 * MIB, MIB}, &kv, &error) < 0)
+    if (kv_open(host, stage_path("store"), &(struct kv_options){8 * MIB, MIB, NULL}, &kv, &error) <
+        0)
         fail_msg("%s", error.message);
     return kv;
 }

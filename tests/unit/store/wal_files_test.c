@@ -80,7 +80,8 @@ static void flush_nothing(void *context)
 
 static void open_log(struct host *host)
 {
-    struct wal_options options = {64 * KIB, 256 * KIB, MIB, 0, STAGE_WORKERS, flush_nothing, NULL};
+    struct wal_options options = {64 * KIB,      256 * KIB,     MIB,  0,
+                                  STAGE_WORKERS, flush_nothing, NULL, NULL};
     struct error error;
     if (wal_open(host, stage_path("log"), &options, &wal, &error) < 0)
         fail_msg("%s", error.message);
