@@ -6,6 +6,8 @@ const char *const action_names[ACTION_COUNT] = {
     "increment", "swap", "read", "read-eventually", "insert", "delete", "query", "scan", "table",
 };
 
+const char *const outcome_names[] = {"invoke", "ok", "fail", "unknown"};
+
 struct moment history_moment(struct history *history, uint64_t us)
 {
     return (struct moment){++history->serial, us};
@@ -38,7 +40,7 @@ void history_violation(struct history *history, const char *kind, const struct e
 {
     if (history->violation_count++ >= MAX_VIOLATIONS)
         return;
-    char text[512];
+    char text[2048];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);

@@ -28,6 +28,8 @@ enum outcome {
     OUTCOME_UNKNOWN, /* it may have had one, or may yet */
 };
 
+extern const char *const outcome_names[];
+
 /* A moment, as one loop saw it. The serial orders moments that the clock cannot tell apart. */
 struct moment {
     uint64_t serial;
@@ -51,6 +53,11 @@ struct event {
     uint64_t version;
     uint64_t writer;
 };
+
+static inline bool event_saw_register(const struct event *event)
+{
+    return event->action <= ACTION_READ_EVENTUALLY && event->outcome == OUTCOME_OK;
+}
 
 struct violation {
     const char *kind;

@@ -1,9 +1,9 @@
-chaos_uses = [base, http, yyjson]
+chaos_uses = [base, http, yyjson, cc.find_library('m')]
 chaos = declare_dependency(
   link_with: static_library(
     'chaos',
-    files('history.c', 'registers.c', 'story_registers.c', 'story_set.c', 'story_table.c',
-          'workload.c'),
+    files('figures.c', 'history.c', 'page.c', 'page_chart.c', 'registers.c', 'story_registers.c',
+          'story_set.c', 'story_table.c', 'workload.c'),
     dependencies: chaos_uses,
   ),
   dependencies: chaos_uses,

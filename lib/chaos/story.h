@@ -16,14 +16,15 @@ struct workload {
     struct random random;
     struct history history;
     enum workload_phase phase;
-    bool finishing;
+    bool finishing, abandoned;
     struct client *clients;
     unsigned active_clients;
     unsigned *node_starts;
 
-    uint64_t *versions;    /* of each register, as last seen */
-    struct buffer members; /* of struct member_life */
-    struct buffer live;    /* of the numbers of the members that may be deleted */
+    uint64_t *versions;     /* of each register, as last seen */
+    struct buffer members;  /* of struct member_life */
+    struct buffer standing; /* of the numbers of those that a listing may have to hold */
+    struct buffer live;     /* of the numbers of the members that may be deleted */
     unsigned table_step;
     uint64_t table_name;
     bool table_in_doubt;

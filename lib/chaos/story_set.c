@@ -58,8 +58,11 @@ static enum outcome insert_answer(struct client *client, const char *error, yyjs
     (void)body;
     if (error)
         return story_unexpected(client);
-    if (client->event->action == ACTION_INSERT)
-        buffer_add(&client->workload->live, bytes_of(&client->event->key, sizeof(uint64_t)));
+    if (client->event->action == ACTION_INSERT) {
+        struct bytes member = bytes_of(&client->event->key, sizeof(uint64_t));
+        buffer_add(&client->workload->live, member);
+        buffer_add(&client->workload->standing, member);
+    }
     return OUTCOME_OK;
 }
 
@@ -156,8 +159,14 @@ static void check_listing(struct client *client)
     const struct event *listing = client->event;
     struct map present = {0};
     check_present(client, &present);
-    for (uint64_t member = 0; member < member_count(workload); member++) {
+    uint64_t *standing = (uint64_t *)workload->standing.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < workload->standing.size / sizeof *standing; i++) {
+        uint64_t member = standing[i];
         const struct member_life *life = life_of(workload, member);
+        if (!life->delete || life->delete->outcome == OUTCOME_PENDING ||
+            life->delete->outcome == OUTCOME_FAIL)
+            standing[kept++] = member;
         if ((!life->delete || life->delete->outcome == OUTCOME_FAIL) &&
             ended_before(life->insert, listing) &&
             (listing->action == ACTION_SCAN || collection_of(member) == listing->key) &&
@@ -165,6 +174,7 @@ static void check_listing(struct client *client)
             history_violation(&workload->history, "lost write", life->insert, listing,
                               "a listing lacks member %" PRIu64, member);
     }
+    workload->standing.size = kept * sizeof *standing;
     map_free(&present);
 }
 

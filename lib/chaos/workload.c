@@ -121,7 +121,8 @@ static int client_choose(struct flow *flow)
     struct client *client = CONTAINER_OF(flow, struct client, flow);
     struct workload *workload = client->workload;
     bool first = client == workload->clients;
-    if (workload->finishing && (!first || workload->audited > 2 * workload->options->registers))
+    if (workload->abandoned ||
+        (workload->finishing && (!first || workload->audited > 2 * workload->options->registers)))
         return FLOW_DONE;
     bool preparing = workload->phase == WORKLOAD_PREPARING;
     if (preparing ? !first : workload->finishing && workload->active_clients > 1) {
@@ -141,8 +142,9 @@ static int client_choose(struct flow *flow)
     client->event = history_invoke(&workload->history, action,
                                    auditing ? workload->audited / 2 : key, now_us(workload));
     client->event->client = (unsigned)(client - workload->clients);
-    client->event->node =
-        (unsigned)(random_next(&workload->random) % workload->options->node_count);
+    uint64_t node = workload->options->loyal && !auditing ? client->event->client
+                                                          : random_next(&workload->random);
+    client->event->node = (unsigned)(node % workload->options->node_count);
     client->requests = 0;
     return CLIENT_SEND;
 }
@@ -272,6 +274,11 @@ void workload_finish(struct workload *workload)
     workload->finishing = true;
 }
 
+void workload_abandon(struct workload *workload)
+{
+    workload->abandoned = true;
+}
+
 enum workload_phase workload_phase(const struct workload *workload)
 {
     return workload->phase;
@@ -285,6 +292,7 @@ struct history *workload_history(struct workload *workload)
 void workload_destroy(struct workload *workload)
 {
     buffer_free(&workload->members);
+    buffer_free(&workload->standing);
     buffer_free(&workload->live);
     history_free(&workload->history);
     memory_free(workload);

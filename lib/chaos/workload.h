@@ -19,6 +19,8 @@ struct workload_options {
     size_t item_bytes;   /* of padding, at most */
     uint64_t pause_ms;   /* between a client's requests, at most */
     uint64_t timeout_ms; /* of a request */
+    /* Each client keeps to one node, so that one which hangs holds up only its own clients. */
+    bool loyal;
     uint64_t seed;
     /* Optional: hears of each event when it begins, and again when it ends. */
     void (*observe)(void *owner, const struct event *event);
@@ -41,6 +43,8 @@ struct workload *workload_start(struct loop *loop, const struct workload_options
 void workload_node_restarted(struct workload *workload, size_t node);
 /* Lets the requests under way end, and begins the audit. */
 void workload_finish(struct workload *workload);
+/* Lets the requests under way end, and checks the history without an audit. */
+void workload_abandon(struct workload *workload);
 enum workload_phase workload_phase(const struct workload *workload);
 struct history *workload_history(struct workload *workload);
 /* Once it is done. */
