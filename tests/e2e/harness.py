@@ -161,9 +161,9 @@ class Node:
         self.handle = os.pidfd_open(self.pid)  # unlike a pid, never reused
         self.should_run = True
 
-    def spawn(self) -> "subprocess.Popen[bytes]":
+    def spawn(self, *wrapper: str | Path) -> "subprocess.Popen[bytes]":
         with self.log.open("a") as log:
-            return subprocess.Popen([PROGRAMS / "statord", "--config", self.config],
+            return subprocess.Popen([*wrapper, PROGRAMS / "statord", "--config", self.config],
                                     stdout=log, stderr=log)
 
     def client(self, **config: object) -> Any:
@@ -208,10 +208,10 @@ class Node:
     def thaw(self) -> None:
         self.signal(signal.SIGCONT)
 
-    def start(self) -> None:
-        """Starts a node that was killed, without waiting for it."""
+    def start(self, *wrapper: str | Path) -> None:
+        """Starts a node that was killed, without waiting for it. A wrapper must exec it."""
         assert self.has_ended()
-        self.child = self.spawn()
+        self.child = self.spawn(*wrapper)
         os.close(self.handle)
         self.pid, self.handle = self.child.pid, os.pidfd_open(self.child.pid)
         self.should_run = True
@@ -277,7 +277,8 @@ class Cluster:
         name = f"{first.region}{zone}-{sum(node.zone == zone for node in self.nodes) + 1}"
         chosen: Json = dict(re.findall(r"(?m)^(\w+) = (.*)$", first.config.read_text()))
         chosen |= {"name": name, "zone": zone, "seeds": chosen["peer_listen"],
-                   "listen": f"127.0.0.1:{port}", "peer_listen": f"127.0.0.1:{port + 20}", **settings}
+                   "listen": f"127.0.0.1:{port}", "peer_listen": f"127.0.0.1:{port + 20}",
+                   **settings}
         (self.directory / name).mkdir()
         (self.directory / name / "statord.conf").write_text(
             "".join(f"{key} = {value}\n" for key, value in chosen.items()))

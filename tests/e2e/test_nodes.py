@@ -44,7 +44,7 @@ def fill(cluster, count=100, size=10_000):
 
 
 def is_whole(cluster):
-    """Every group has a leader, nothing under way, and a replica in each zone that is up to date."""
+    """Every group has a leader, nothing under way, and a current replica in each zone."""
     status = cluster.status()
     zones = {node["name"]: node["zone"] for node in status["nodes"] if node["up"]}
     return all(group["leader"] and not group["operation"] and group["lag"] == [0, 0, 0]
@@ -60,7 +60,7 @@ def test_an_operator_splits_moves_and_pins(start_cluster):
     [partition] = cluster.partitions(TABLE)
     parent = partition["id"]
     for group in 0, parent:  # pinned, so that the balancer leaves them to this test
-        assert succeed(cluster, "lead", group, "--to", b1.name).endswith(f"by {b1.name}, and pinned")
+        assert f"is led by {b1.name}," in succeed(cluster, "lead", group, "--to", b1.name)
     assert cluster.leader(TABLE) is b1 and cluster.status()["coordinator"]["leader"] == b1.name
     await_up(cluster, c2)
     until(lambda: is_whole(cluster), "rest")
@@ -80,9 +80,20 @@ def test_an_operator_splits_moves_and_pins(start_cluster):
     assert succeed(cluster, "move", "--from", c2.name, parent, "--to", listed(cluster, c1)[0]["id"]
                    ) == f"Partition {parent} is on {a1.name}, {b1.name}, {c1.name}, and pinned"
     assert f"Partition {parent} of {TABLE} is pinned" in cluster.stator("status").stdout
-    succeed(cluster, "unpin", parent)
-    assert not cluster.partitions(TABLE)[0]["pinned"]
     assert scan(c2) == items
+
+
+def test_the_balancer_takes_only_what_is_unpinned(start_cluster):
+    cluster = start_cluster(initial_partitions=4)
+    cluster.create_table(TABLE)
+    first = cluster.nodes[0].name
+    ids = [each["id"] for each in cluster.partitions(TABLE)]
+    for partition in ids:
+        succeed(cluster, "lead", partition, "--to", first, "--no-wait")
+    until(lambda: {each["leader"] for each in cluster.partitions(TABLE)} == {first}, "one leader")
+    succeed(cluster, "unpin", ids[2])
+    until(lambda: cluster.partitions(TABLE)[2]["leader"] not in (first, None), "the balancer")
+    assert [each["leader"] == first for each in cluster.partitions(TABLE)] == [1, 1, 0, 1]
 
 
 def test_what_would_break_a_rule_is_refused_with_the_reason(start_cluster):
@@ -142,7 +153,8 @@ def test_nodes_with_one_role_join_and_a_founder_is_drained_and_removed(start_clu
         load.await_writes([router])
         assert succeed(cluster, "node", "drain", founder.name) == f"{founder.name} is drained"
         assert "up, drained" in cluster.stator("status").stdout
-        assert [listed(cluster, node)[0]["replicas"] for node in (founder, router, store)] == [0, 0, 7]
+        for node, replicas in (founder, 0), (router, 0), (store, 7):
+            assert listed(cluster, node)[0]["replicas"] == replicas
         succeed(cluster, "node", "resume", founder.name)
         until(lambda: listed(cluster, founder)[0]["replicas"], "replicas to come back")
         succeed(cluster, "node", "drain", founder.name)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import until
-from workload import TABLE
+from workload import TABLE, key
 
 PADDING = os.urandom(30_000)
 
@@ -60,7 +60,7 @@ def test_writers_and_readers_notice_nothing_of_dozens_of_splits(start_cluster, c
         acknowledged.add((pk, sk))
 
     def query(forward):
-        before = {key for key in acknowledged.copy() if key[0] == "0"}
+        before = {each for each in acknowledged.copy() if each[0] == "0"}
         found = keys_of(random.choice(clients), "query", ScanIndexForward=forward,
                         KeyConditionExpression="pk = :pk",
                         ExpressionAttributeValues={":pk": {"S": "0"}})
@@ -69,8 +69,8 @@ def test_writers_and_readers_notice_nothing_of_dozens_of_splits(start_cluster, c
 
     def scan():
         before = acknowledged.copy()
-        found = [key for segment in range(5)
-                 for key in keys_of(random.choice(clients), "scan", Segment=segment, TotalSegments=5)]
+        found = [each for segment in range(5) for each in
+                 keys_of(random.choice(clients), "scan", Segment=segment, TotalSegments=5)]
         assert len(found) == len(set(found)) and before <= set(found) <= sent
         passes.append(len(found))
 
@@ -87,7 +87,8 @@ def test_writers_and_readers_notice_nothing_of_dozens_of_splits(start_cluster, c
 
     until(lambda: all(each["bytes"] < 2**20 and not each["operation"]
                       for each in cluster.partitions(TABLE)), "the splits to end")
-    until(lambda: sum(each["items"] for each in cluster.partitions(TABLE)) == len(sent), "the counts")
+    until(lambda: sum(each["items"] for each in cluster.partitions(TABLE)) == len(sent),
+          "the counts")
     partitions = cluster.partitions(TABLE)
     assert [each["end"] for each in partitions[:-1]] == [each["start"] for each in partitions[1:]]
     assert min(each["bytes"] for each in partitions) > 2**20 / 3, "a cut was far from the middle"
@@ -132,9 +133,9 @@ def test_deleting_a_table_gives_the_disk_space_back(start_cluster):
     client = cluster.nodes[0].client()
     for table in TABLE, "kept":
         cluster.create_table(table)
-    client.put_item(TableName="kept", Item={"pk": {"S": "k"}})
+    client.put_item(TableName="kept", Item=key("k"))
     for n in range(60):
-        client.put_item(TableName=TABLE, Item={"pk": {"S": str(n)}, "v": {"B": os.urandom(300_000)}})
+        client.put_item(TableName=TABLE, Item=key(str(n)) | {"v": {"B": os.urandom(300_000)}})
     until(lambda: min(node.disk_bytes("store") for node in cluster.nodes) > 15e6, "full stores")
     client.delete_table(TableName=TABLE)
     until(lambda: max(node.disk_bytes("store") for node in cluster.nodes) < 1e6, "empty stores")

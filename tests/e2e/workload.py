@@ -2,20 +2,23 @@
 import collections
 import itertools
 import threading
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import NO_ANSWER, ApiError, until
+from harness import NO_ANSWER, ApiError, Json, Node, until
 
 TABLE = "things"
 
 
-def key(name):
+def key(name: str) -> Json:
     return {"pk": {"S": name}}
 
 
-def scan(node):
+def scan(node: Node) -> Json:
     """Every item, by its key."""
-    call, items, start = node.connect(), {}, {}
+    call = node.connect()
+    items: Json = {}
+    start: Json = {}
     while True:
         page = call("Scan", TableName=TABLE, ConsistentRead=True, **start)
         for item in page["Items"]:
@@ -26,18 +29,19 @@ def scan(node):
 
 
 class Load:
-    """Writers on each of the nodes, which add 1 to items of their own and to one that they share."""
+    """Writers on each node, which add 1 to items of their own and to one that they share."""
 
-    def __init__(self, nodes):
-        self.acknowledged, self.unknown = [], []
-        self.counts_seen = []
-        self.through = {node.name: [] for node in nodes}
+    def __init__(self, nodes: list[Node]) -> None:
+        self.acknowledged: list[str] = []
+        self.unknown: list[str] = []
+        self.counts_seen: list[tuple[str, int]] = []
+        self.through: dict[str, list[str]] = {node.name: [] for node in nodes}
         self.stopping = threading.Event()
         self.pool = ThreadPoolExecutor(2 * len(nodes))
         self.writers = [self.pool.submit(self.write, node, number)
                         for number, node in enumerate(2 * nodes)]
 
-    def write(self, node, number):
+    def write(self, node: Node, number: int) -> None:
         call = node.connect()
         for serial in itertools.takewhile(lambda _: not self.stopping.is_set(), itertools.count()):
             name = f"{number}-{serial}" if serial % 2 else "shared"
@@ -58,19 +62,19 @@ class Load:
                 self.counts_seen.append((name, int(answer["Attributes"]["hits"]["N"])))
                 self.through[node.name].append(name)
 
-    def await_writes(self, nodes):
+    def await_writes(self, nodes: Iterable[Node]) -> None:
         goals = {node.name: len(self.through[node.name]) + 150 for node in nodes}
         until(lambda: any(writer.done() for writer in self.writers)
               or all(len(self.through[name]) >= goal for name, goal in goals.items()),
               f"writes through {list(goals)}")
 
-    def close(self):
+    def close(self) -> None:
         self.stopping.set()
         self.pool.shutdown()
         for writer in self.writers:
             writer.result()
 
-    def check(self, items):
+    def check(self, items: Json) -> None:
         least = collections.Counter(self.acknowledged)
         most = least + collections.Counter(self.unknown)
         for name in most.keys() | items.keys():
