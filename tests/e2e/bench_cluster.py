@@ -47,14 +47,18 @@ def cpu_ns(node: Node) -> int:
     return sum(int(thread.read_text().split()[0]) for thread in threads)
 
 
+def memory_mb(node: Node, figure: str = "VmRSS") -> float:
+    [kib] = re.findall(rf"{figure}:\s+(\d+)", Path(f"/proc/{node.pid}/status").read_text())
+    return int(kib) * 1024 / 1e6
+
+
 def idle(cluster: Cluster, seconds: float) -> Samples:
     time.sleep(1)
     before = [cpu_ns(node) for node in cluster.nodes]
     time.sleep(seconds)
     for node, start in zip(cluster.nodes, before):
         yield CPU, (cpu_ns(node) - start) / 1e7 / seconds
-        [resident] = re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{node.pid}/status").read_text())
-        yield MEMORY, int(resident) * 1024 / 1e6
+        yield MEMORY, memory_mb(node)
 
 
 def failover(cluster: Cluster) -> Samples:
