@@ -243,7 +243,7 @@ void config_defaults(struct config *config)
         .initial_partitions = 1,
         .split_bytes = 2 * GIB,
         .split_read_units = 30000,
-        .split_write_units = 15000,
+        .split_write_units = 30000,
         .split_after_s = 30,
         .repair_after_s = 600,
         .check_every_s = 86400,
