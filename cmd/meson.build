@@ -1,11 +1,34 @@
 executable('statord', 'statord/main.c', dependencies: [node, host, kv_rocksdb], install: true)
 
+# `stator chaos` carries its shim inside. Nodes of any build load it, so it has no sanitizer.
+shim = shared_module('shim', 'stator/chaos/shim.c', dependencies: cc.find_library('dl'),
+                     link_args: '-s',
+                     override_options: ['b_sanitize=none', 'b_lto=false', 'b_coverage=false'])
+shim_image = custom_target(
+  input: shim, output: 'shim_image.c', capture: true,
+  command: [find_program('stator/chaos/embed'), 'shim_image', '@INPUT@'],
+)
+chaos_command_uses = [chaos, host, node, yyjson]
+chaos_command = declare_dependency(
+  link_with: static_library(
+    'chaos_command',
+    files('stator/chaos/chaos.c', 'stator/chaos/conductor.c', 'stator/chaos/damage.c',
+          'stator/chaos/disk.c', 'stator/chaos/faults.c', 'stator/chaos/journal.c',
+          'stator/chaos/network.c', 'stator/chaos/recovery.c', 'stator/chaos/report.c',
+          'stator/chaos/supervisor.c', 'stator/chaos/view.c'),
+    shim_image,
+    dependencies: chaos_command_uses,
+  ),
+  include_directories: include_directories('.'),
+  dependencies: chaos_command_uses,
+)
+
 executable(
   'stator',
   files('stator/columns.c', 'stator/command.c', 'stator/dev.c', 'stator/endpoint.c',
         'stator/json.c', 'stator/local_launch.c', 'stator/local_layout.c', 'stator/main.c',
         'stator/status.c'),
   files('stator/describe.c', 'stator/node_orders.c', 'stator/order.c', 'stator/partition_orders.c'),
-  dependencies: [host, http, node, yyjson],
+  dependencies: [chaos_command, host, http, node, yyjson],
   install: true,
 )

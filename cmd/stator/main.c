@@ -11,7 +11,7 @@ enum {
 
 static const struct command *const commands[] = {
     &dev_command,  &status_command, &split_command, &move_command,
-    &lead_command, &unpin_command,  &node_command,
+    &lead_command, &unpin_command,  &node_command,  &chaos_command,
 };
 
 static void print_help(FILE *file)
