@@ -11,7 +11,7 @@ enum {
     TOP = 66,
     BOTTOM = HEIGHT - 48,
 
-    LABEL_SPACING = 18, /* the least between the names of bands */
+    LABEL_SPACING = 16, /* the least between the names of bands */
     LEGEND_SPACING = 170,
     VALUE_TICKS = 5, /* at most */
     TIME_TICKS = 12,
@@ -85,9 +85,24 @@ static void draw_axes(const struct plot *plot)
                       x_of(plot, i * tick_s), BOTTOM + 18, i * tick_s);
 }
 
+static double middle_of(const struct plot *plot, const struct chart_band *band)
+{
+    return x_of(plot, (band->from_s + band->to_s) / 2);
+}
+
+/* Where names would collide, the longest band keeps its own. */
+static bool has_room_for_name(const struct plot *plot, const struct chart_band *band)
+{
+    const struct chart_band *bands = plot->chart->bands;
+    for (const struct chart_band *other = bands; other < bands + plot->chart->band_count; other++)
+        if (other->to_s - other->from_s > band->to_s - band->from_s &&
+            fabs(middle_of(plot, other) - middle_of(plot, band)) < LABEL_SPACING)
+            return false;
+    return true;
+}
+
 static void draw_bands(const struct plot *plot)
 {
-    double labelled_x = -LABEL_SPACING;
     for (size_t i = 0; i < plot->chart->band_count; i++) {
         const struct chart_band *band = &plot->chart->bands[i];
         double x = x_of(plot, band->from_s);
@@ -96,11 +111,10 @@ static void draw_bands(const struct plot *plot)
                       TOP, MAX(x_of(plot, band->to_s) - x, 2), BOTTOM - TOP);
         page_element(plot->page, "title", NULL, band->detail);
         buffer_add(plot->page, BYTES("</rect>\n"));
-        if (x < labelled_x + LABEL_SPACING)
+        if (!has_room_for_name(plot, band))
             continue;
-        labelled_x = x;
-        buffer_format(plot->page, "<text transform=\"translate(%.1f %d) rotate(-45)\">", x + 4,
-                      TOP - 4);
+        buffer_format(plot->page, "<text transform=\"translate(%.1f %d) rotate(-45)\">",
+                      middle_of(plot, band), TOP - 4);
         page_text(plot->page, band->name);
         buffer_add(plot->page, BYTES("</text>\n"));
     }

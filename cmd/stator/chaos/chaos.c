@@ -20,10 +20,11 @@ enum {
     PORT_TRIES = 50,
 };
 
-/* So small that flushes, compactions, reuse of the log and snapshots all come within seconds. */
+/* So small that flushes, compactions and reuse of the log all come within seconds. But the log must
+ * outlast a fault, or routers could not learn the fate of the writes that were in flight. */
 static const char *const own_settings[] = {
-    "initial_partitions=3", "memtable_bytes=1MiB",      "cache_bytes=4MiB",
-    "log_bytes=512KiB",     "log_segment_bytes=256KiB",
+    "initial_partitions=3", "memtable_bytes=512KiB",    "cache_bytes=4MiB",
+    "log_bytes=8MiB",       "log_segment_bytes=256KiB",
 };
 
 static void list_faults(struct arena *arena)

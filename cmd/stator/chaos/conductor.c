@@ -156,7 +156,7 @@ static int conduct_survey(struct flow *flow)
 {
     struct conductor *conductor = conductor_of(flow);
     struct run *run = conductor->run;
-    if (run_seconds_at(run, run_now_us(run)) < run->seconds) {
+    if (!conductor->fault || run_seconds_at(run, run_now_us(run)) < run->seconds) {
         recovery_await(&conductor->recovery, false, flow);
         return CONDUCT_AIM;
     }

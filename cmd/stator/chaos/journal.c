@@ -4,6 +4,7 @@
 #include "item/json.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define JOURNAL_NAME "history.jsonl"
 #define CLEAR_LINE "\r\033[K"
@@ -22,9 +23,9 @@ static void show_progress(struct timer *timer)
 {
     struct run *run = CONTAINER_OF(timer, struct run, progress);
     SCOPED_ARENA(arena);
-    unsigned seconds = (unsigned)run_seconds_at(run, run_now_us(run));
+    unsigned seconds = (unsigned)lround(run_seconds_at(run, run_now_us(run)));
     const char *line =
-        arena_format(&arena, "%5u   s  of %u: %zu faults, %" PRIu64 " requests, %s answered",
+        arena_format(&arena, "%5u.0 s  of %u; faults: %zu, requests: %" PRIu64 ", answered: %s",
                      seconds, run->seconds, run_episode_count(run), run->served.requests,
                      share_text(&arena, run->served));
     if (is_on_terminal())

@@ -48,8 +48,9 @@ static const char *verdict_text(const struct report *report)
         count ? arena_format(report->arena, "FAILED: %zu violation%s", count, count == 1 ? "" : "s")
         : run->completed ? "PASSED: every check held"
                          : "INTERRUPTED: the last checks were not made";
-    return arena_format(report->arena, "%s, in %" PRIu64 " requests and %zu faults", verdict,
-                        run->served.requests, run_episode_count(run));
+    return arena_format(report->arena, "%s, in %" PRIu64 " requests and %zu fault%s", verdict,
+                        run->served.requests, run_episode_count(run),
+                        run_episode_count(run) == 1 ? "" : "s");
 }
 
 static bool meets_goal(const struct fault *fault, const struct figures *figures)
