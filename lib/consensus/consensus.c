@@ -3,6 +3,7 @@
 #include "consensus/internal.h"
 
 #include "base/memory.h"
+#include "store/wal_format.h"
 
 enum {
     STALLED_MS = 1500, /* a sync that takes this long means that the disk is down */
@@ -37,13 +38,51 @@ void group_send(struct group *group, const struct member *to, Pb__RaftMessage *m
     }
 }
 
+bool membership_is_valid(const Pb__Membership *membership)
+{
+    if (!membership || membership->n_members > MAX_MEMBERS)
+        return false;
+    bool has_voter = false;
+    for (size_t i = 0; i < membership->n_members; i++) {
+        const Pb__Member *member = membership->members[i];
+        if (!member->replica || !member->node)
+            return false;
+        for (size_t j = 0; j < i; j++)
+            if (membership->members[j]->replica == member->replica ||
+                membership->members[j]->node == member->node)
+                return false;
+        has_voter |= !member->standby;
+    }
+    return has_voter;
+}
+
+/* A command is not looked into until it is applied. */
+static bool is_well_formed(struct arena *arena, const Pb__RaftMessage *message)
+{
+    if (!message || !message->from || message->from == message->to || !message->term)
+        return false;
+    uint64_t term = MAX(message->index_term, 1);
+    for (size_t i = 0; i < message->n_entries; i++) {
+        const Pb__LogEntry *entry = message->entries[i];
+        if (entry->term < term || entry->term > message->term || entry->type < ENTRY_COMMAND ||
+            entry->type > ENTRY_MEMBERSHIP || entry->data.len > LARGEST_ENTRY_SIZE)
+            return false;
+        if (entry->type == ENTRY_MEMBERSHIP &&
+            !membership_is_valid(
+                message_unpack(arena, &pb__membership__descriptor, from_field(entry->data))))
+            return false;
+        term = entry->term;
+    }
+    return true;
+}
+
 static void receive(void *owner, const struct rpc_message *received)
 {
     struct consensus *consensus = owner;
     SCOPED_ARENA(arena);
     const Pb__RaftMessage *message =
         message_unpack(&arena, &pb__raft_message__descriptor, received->payload);
-    if (!message || !message->from || !message->term)
+    if (!is_well_formed(&arena, message))
         return;
     struct group *group = map_get(&consensus->groups, received->group);
     if (group && group->running && group->replica == message->to) {

@@ -25,6 +25,9 @@ enum {
     MAX_MEMBERS = 5
 };
 
+/* Whether there is one, with a voter, within the limit, and with no replica or node twice. */
+bool membership_is_valid(const Pb__Membership *membership);
+
 struct consensus *consensus_create(struct rpc *rpc, struct wal *wal);
 
 struct sync_wait {

@@ -3,6 +3,19 @@
 #define NOT_VALID "One or more parameter values are not valid. "
 #define EMPTY_KEY "The AttributeValue for a key attribute cannot contain an empty %s value."
 
+static bool key_is_valid(const Pb__KeySchema *key)
+{
+    return key && key->n_partition && schema_count(key) <= SCHEMA_ATTRIBUTES_MAX;
+}
+
+bool schema_is_valid(const Pb__Schema *schema)
+{
+    for (size_t i = 0; schema && i < schema->n_indexes; i++)
+        if (!key_is_valid(schema->indexes[i]->key))
+            return false;
+    return schema && key_is_valid(schema->key);
+}
+
 struct key_attribute schema_attribute(const Pb__KeySchema *key, size_t index)
 {
     INVARIANT(index < MIN(schema_count(key), SCHEMA_ATTRIBUTES_MAX));

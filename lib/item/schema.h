@@ -22,6 +22,9 @@ static inline size_t schema_count(const Pb__KeySchema *key)
     return key->n_partition + key->n_sort;
 }
 
+/* Whether there is one, whose key and whose indexes' keys are within the limits. */
+bool schema_is_valid(const Pb__Schema *schema);
+
 /* Those of the partition key come first. */
 struct key_attribute schema_attribute(const Pb__KeySchema *key, size_t index);
 bool schema_has_attribute(const Pb__KeySchema *key, struct bytes name);

@@ -3,6 +3,8 @@
 #include "partition/internal.h"
 
 #include "base/memory.h"
+#include "item/key.h"
+#include "item/schema.h"
 
 enum {
     MAX_INTAKES = 8, /* a worker */
@@ -18,6 +20,7 @@ struct intake {
     struct range range; /* what is replaced: all that the replica here holds, or else the state's */
     bool reserved;      /* there is no replica here */
     struct kv_import *import;
+    struct buffer last_key;
     struct flow_job job;
 
     /* The request that is being served. */
@@ -180,15 +183,31 @@ static void intake_done(struct flow *flow)
 {
     struct intake *intake = CONTAINER_OF(flow, struct intake, flow);
     message_free(intake->state);
+    buffer_free(&intake->last_key);
     arena_free(&intake->arena);
     memory_free(intake);
+}
+
+/* `replica` is the one that is here, or NULL. Only the catalog has no schema. */
+static bool is_well_formed(const Pb__ReplicaState *state, const struct replica *replica)
+{
+    struct range range = state_range(state);
+    if (!state->progress || !state->progress->applied_term || state->removed ||
+        state->membership_index > state->progress->applied_index ||
+        !membership_is_valid(state->membership) || range_is_empty(range) ||
+        !key_table_id(range.start) || (state->schema && !schema_is_valid(state->schema)))
+        return false;
+    return !replica || (!replica->state->schema == !state->schema &&
+                        bytes_equal(from_field(replica->state->start), range.start) &&
+                        range_covers(state_range(replica->state), range));
 }
 
 static bool accept_offer(struct replicas *replicas, const Pb__SnapshotRequest *offer,
                          struct rpc_sender sender)
 {
     const Pb__ReplicaState *state = offer->state;
-    if (!state->progress || !state->membership || replicas->intakes.count >= MAX_INTAKES ||
+    if (!is_well_formed(state, replicas_find(replicas, state->partition)) ||
+        replicas->intakes.count >= MAX_INTAKES ||
         rpc_is_short_of_space(replicas->rpc, rpc_self(replicas->rpc)))
         return false;
     /* A replica that is here needs no word from the catalog, which may itself be waiting for this.
@@ -214,6 +233,21 @@ static bool accept_offer(struct replicas *replicas, const Pb__SnapshotRequest *o
     return true;
 }
 
+/* Whether the keys go on rising, within the range. */
+static bool rows_continue(struct intake *intake, const Pb__SnapshotRequest *request)
+{
+    struct bytes last = buffer_bytes(&intake->last_key);
+    for (size_t i = 0; i < request->n_rows; i++) {
+        struct bytes key = from_field(request->rows[i]->key);
+        if (bytes_compare(last, key) >= 0 || !range_holds(state_range(intake->state), key))
+            return false;
+        last = key;
+    }
+    if (request->n_rows)
+        buffer_set(&intake->last_key, last);
+    return true;
+}
+
 void snapshot_receive(void *owner, const struct rpc_message *message)
 {
     struct replicas *replicas = owner;
@@ -229,7 +263,10 @@ void snapshot_receive(void *owner, const struct rpc_message *message)
         intake->request = request;
         intake->piece = arena;
         arena = (struct arena){0};
-        flow_wake(&intake->flow);
+        if (rows_continue(intake, request))
+            flow_wake(&intake->flow);
+        else
+            flow_cancel(&intake->flow);
         return;
     }
     /* A sender that offers again has given up its last transfer, and one that is down cannot go on.

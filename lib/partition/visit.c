@@ -1,6 +1,24 @@
 /* Requests to a partition: their arrival, the checks that they share, and their answer. */
 #include "partition/internal.h"
 
+static bool is_well_formed(const struct visit *visit)
+{
+    const Pb__PartitionRequest *request = visit->request;
+    const Pb__Command *command = request->command;
+    if (command &&
+        ((command->goal && !membership_is_valid(command->goal)) ||
+         (command->split && (!command->split->child || command->split->child == visit->partition))))
+        return false;
+    /* The catalog has no schema and no items: it is only moved and checked. */
+    const struct replica *replica = replicas_find(visit->replicas, visit->partition);
+    if (!replica || replica->state->schema)
+        return true;
+    return command && !request->get && !request->range && !request->write &&
+           (command->kind == PB__COMMAND__KIND__CHECK ||
+            command->kind == PB__COMMAND__KIND__CHECKSUM ||
+            (command->kind == PB__COMMAND__KIND__RECONFIGURE && command->goal));
+}
+
 static void dispatch(struct visit *visit)
 {
     const Pb__PartitionRequest *request = visit->request;
@@ -28,7 +46,7 @@ void visit_receive(void *replicas, const struct rpc_message *message)
         message_unpack(&arena, &pb__partition_request__descriptor, message->payload);
     *visit = (struct visit){arena,           replicas, message->group,
                             message->sender, request,  PB__PARTITION_ANSWER__INIT};
-    if (request)
+    if (request && is_well_formed(visit))
         dispatch(visit);
     else
         arena_free(&visit->arena);

@@ -145,6 +145,8 @@ static void partition_free(struct partition *partition)
 /* A partition's table and start never change, so it keeps its place. */
 static void apply_partition(struct catalog *catalog, uint64_t id, Pb__PartitionRecord *record)
 {
+    INVARIANT(!record ||
+              (record->id == id && record->members && record->members->n_members == ZONE_COUNT));
     struct partition *partition = map_get(&catalog->partitions, id);
     catalog->bytes += row_size(record) - row_size(partition ? partition->record : NULL);
     bool was_laid_out = partition && !partition->record->unborn;

@@ -2,6 +2,8 @@
  * one that changes the catalog, after every worker that is up has the change. */
 #include "placement/coordinator.h"
 
+#include "item/schema.h"
+
 #include <stdio.h>
 
 enum {
@@ -198,14 +200,22 @@ static void petition_done(struct flow *flow)
     reign_release(reign);
 }
 
+static bool is_well_formed(const Pb__CoordinatorRequest *request)
+{
+    return request && (size_t)request->kind < COUNT_OF(services) &&
+           (services[request->kind].read || services[request->kind].decide) &&
+           (!request->table ||
+            (request->table->settings && schema_is_valid(request->table->schema))) &&
+           (size_t)request->state <= PB__NODE_RECORD__STATE__REMOVED;
+}
+
 void petition_receive(void *owner, const struct rpc_message *message)
 {
     struct placement *placement = owner;
     SCOPED_ARENA(arena);
     const Pb__CoordinatorRequest *request =
         message_unpack(&arena, &pb__coordinator_request__descriptor, message->payload);
-    if (!request || (size_t)request->kind >= COUNT_OF(services) ||
-        (!services[request->kind].read && !services[request->kind].decide))
+    if (!is_well_formed(request))
         return;
     if (!placement->reign || !placement->reign->ready) {
         send_answer(placement, message->sender,

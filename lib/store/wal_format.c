@@ -127,6 +127,10 @@ bool record_take(struct bytes *rest, struct record *record)
     } else if (record->kind != RECORD_REMOVAL || size != RECORD_HEADER_SIZE) {
         return false;
     }
+    if (record_has_entry(record)
+            ? !record->index
+            : record->kind == RECORD_STATE && record->state.base_index > record->state.last_index)
+        return false;
     *rest = bytes_skip(*rest, size);
     return true;
 }
