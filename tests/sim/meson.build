@@ -1,6 +1,7 @@
 simulation_uses = [node, chaos, sim_world, xxhash]
 simulation = declare_dependency(
-  link_with: static_library('simulation', files('cluster.c', 'damage.c', 'invariants.c', 'run.c'),
+  link_with: static_library('simulation',
+                            files('cluster.c', 'contest.c', 'damage.c', 'invariants.c', 'run.c'),
                             include_directories: '..', dependencies: simulation_uses),
   include_directories: '..',
   dependencies: simulation_uses,

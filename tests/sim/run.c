@@ -1,5 +1,6 @@
 #include "sim/run.h"
 
+#include "sim/contest.h"
 #include "sim/damage.h"
 #include "sim/invariants.h"
 
@@ -105,6 +106,18 @@ static void bounce(struct run *run)
     crash_one(run);
     world_run(run->cluster->world, random_between(run->random, 0, 20));
     restart_all(run);
+}
+
+static void restart_contestants(void *run)
+{
+    restart_all(run);
+}
+
+static void contest(struct run *run)
+{
+    struct placed placed;
+    if (any_partition(run, &placed))
+        contest_election(run->cluster, &placed, restart_contestants, run);
 }
 
 static void lose_zone(struct run *run)
@@ -247,6 +260,7 @@ static const struct fault {
     {"crash", crash_one, 3},
     {"crash soon", crash_soon, 4},
     {"bounce", bounce, 4},
+    {"contest an election", contest, 2},
     {"lose a zone", lose_zone, 1},
     {"cut all power", cut_all_power, 2},
     {"freeze", freeze, 2},
