@@ -6,3 +6,4 @@ unit = declare_dependency(
 subdir('sim/world')
 subdir('unit')
 subdir('sim')
+subdir('fuzz')
