@@ -77,7 +77,8 @@ static void a_partition_takes_one_operation_at_a_time(void **state)
     REFUSED(order_split(A1, 1), "partition 1 is being split, moved or deleted");
     REFUSED(order(A1, "Lead", 1, C1), "partition 1 is being split, moved or deleted");
     REFUSED(order(A1, "Move", 1, A1), "partition 1 is being split, moved or deleted");
-    assert_non_null(strstr(status(A1), "{\"type\":\"move\",\"from\":\"a1\",\"to\":\"a2\"}"));
+    assert_non_null(
+        strstr(status(A1), "{\"type\":\"move\",\"from\":\"a1\",\"to\":\"a2\",\"sent_bytes\":"));
     machine_stall(machine(A2), LANE_BULK, false);
     MUST(invariants_settle(cluster));
     EXPECT(order_split(A1, 1), 200, "Child");
