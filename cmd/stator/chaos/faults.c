@@ -37,6 +37,7 @@ static bool aim_at(struct strike *strike, size_t target)
 /* Faults at a leader find more than faults anywhere. */
 static bool aim_node(struct strike *strike)
 {
+    INVARIANT(node_count(strike) > 0);
     size_t target = random_next(&strike->random) % node_count(strike);
     bool anywhere = random_one_in(&strike->random, 5);
     yyjson_val *group = view_any_group(strike->status, WORKLOAD_TABLE, true, &strike->random);
