@@ -13,7 +13,8 @@
 #endif
 
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    FULL_DISK_PAUSE_S = 1,
 };
 
 static const char usage[] = "Usage: statord --config FILE\n"
@@ -67,7 +68,7 @@ static void on_signal(void *owner, int number)
     host_stop(host);
 }
 
-static int start(struct daemon *daemon, const char *path, struct error *error)
+static int start(struct daemon *daemon, const char *path, char **arguments, struct error *error)
 {
     /* The file says what kind of host the node needs, so another one reads it. */
     struct host *reader = host_create("statord", 1);
@@ -77,8 +78,17 @@ static int start(struct daemon *daemon, const char *path, struct error *error)
 
     uint64_t workers = daemon->config.workers ? daemon->config.workers : host_core_count();
     daemon->host = host_create(daemon->config.name, (unsigned)MIN(workers, CONFIG_WORKERS_MAX));
+    host_allow_restart(daemon->host, arguments);
     host_on_signal(daemon->host, on_signal, daemon->host);
     return node_start(daemon->host, &daemon->config, &daemon->node, error);
+}
+
+static _Noreturn void await_space(struct host *host, const struct error *error)
+{
+    (void)signal(SIGINT, SIG_DFL); /* no loop runs to hear these */
+    (void)signal(SIGTERM, SIG_DFL);
+    sleep(FULL_DISK_PAUSE_S);
+    host_restart(host, error->message);
 }
 
 /* A node is crash-only: no exit handler may run beside the threads that it leaves behind. */
@@ -86,7 +96,9 @@ int main(int count, char **arguments)
 {
     static struct daemon daemon;
     struct error error;
-    if (start(&daemon, parse_arguments(count, arguments), &error) < 0) {
+    if (start(&daemon, parse_arguments(count, arguments), arguments, &error) < 0) {
+        if (error.type == ERROR_DISK_FULL && daemon.host)
+            await_space(daemon.host, &error);
         fprintf(stderr, "statord: %s\n", error.message);
         _exit(EXIT_FAILURE);
     }

@@ -222,5 +222,6 @@ void consensus_await_sync(struct consensus *consensus, struct sync_wait *wait, s
 
 bool consensus_is_backlogged(const struct consensus *consensus)
 {
-    return consensus->space == SPACE_NONE || wal_backlog(consensus->writer) > MAX_BACKLOG;
+    return consensus->space == SPACE_NONE || wal_backlog(consensus->writer) > MAX_BACKLOG ||
+           wal_is_overrun(consensus->writer);
 }

@@ -1,4 +1,5 @@
 /* Files. Every call blocks: make it at start-up or from a job, never on a running loop.
+ * A call that fails for lack of space gives ERROR_DISK_FULL.
  *
  * After a power loss a file holds what was synced, and any subset of the sectors written since. A
  * name that was created, renamed or removed is certain only once its directory has been synced. */

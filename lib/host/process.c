@@ -5,8 +5,10 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 unsigned host_core_count(void)
 {
@@ -87,6 +89,20 @@ void host_on_signal(struct host *host, void (*heard)(void *owner, int number), v
     }
     host->heard = heard;
     host->signal_owner = owner;
+}
+
+void host_allow_restart(struct host *host, char **arguments)
+{
+    host->arguments = arguments;
+    INVARIANT(prctl(PR_GET_PDEATHSIG, &host->parent_death_signal) == 0);
+}
+
+void host_restart(struct host *host, const char *reason)
+{
+    host_log(host, SEVERITY_WARNING, "starting again: %s", reason);
+    if (host->arguments && prctl(PR_SET_PDEATHSIG, (unsigned long)host->parent_death_signal) == 0)
+        execvp(host->arguments[0], host->arguments);
+    host_fail(host, "the program cannot start itself again");
 }
 
 unsigned host_worker_count(const struct host *host)

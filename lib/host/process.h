@@ -15,3 +15,8 @@ void host_stop(struct host *host);
 void host_destroy(struct host *host);
 /* Calls `heard` on worker 0 for each SIGINT, SIGTERM and SIGHUP. */
 void host_on_signal(struct host *host, void (*heard)(void *owner, int number), void *owner);
+/* From the main thread: gives host_restart the program's own arguments, which must stay valid. */
+void host_allow_restart(struct host *host, char **arguments);
+/* Like a crash, after which the program starts again in the same process, if that is allowed. From
+ * any thread. */
+_Noreturn void host_restart(struct host *host, const char *reason);

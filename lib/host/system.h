@@ -8,7 +8,8 @@
 
 /* Sets the error from errno, as "cannot VERB PATH: cause", and gives -1. */
 #define system_error(error, verb, path)                                                            \
-    error_set(error, ERROR_INTERNAL, "cannot %s %s: %m", verb, path)
+    error_set(error, errno == ENOSPC ? ERROR_DISK_FULL : ERROR_INTERNAL, "cannot %s %s: %m", verb, \
+              path)
 
 static inline void descriptor_close(const int *descriptor)
 {

@@ -37,6 +37,8 @@ struct host {
     void (*heard)(void *owner, int number);
     void *signal_owner;
     struct list directory_locks;
+    char **arguments;        /* for a restart */
+    int parent_death_signal; /* the main thread's, which no other inherits */
 };
 
 void worker_init(struct worker *worker, struct host *host);

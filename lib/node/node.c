@@ -33,7 +33,7 @@ struct node {
     struct api_options api_options;
     struct damage_alarm damage;
     struct storage *storage;
-    _Atomic enum disk_space space;
+    struct space_finding space;
     struct acknowledged *acknowledged;
     struct http_server *server;
     struct rpc *rpcs[CONFIG_WORKERS_MAX];
@@ -52,7 +52,7 @@ static void start_worker(struct task *task)
         .config = node->config,
         .consensus = replicas_consensus(placement_replicas(worker->placement)),
         .shared = &node->space,
-        .looks = worker == node->workers,
+        .wal = worker == node->workers ? node->storage->wal : NULL,
     };
     if (node->self.stores)
         space_watch_start(&worker->space_watch, rpc_loop(rpc));

@@ -3,7 +3,11 @@
 #include "host/file.h"
 
 enum {
-    LOOK_MS = 250,
+    /* Too soon for the log to have used what was free. It cannot shrink without a flush, so it must
+     * never take the room for that. */
+    SHORTEST_PAUSE_MS = 10,
+    LONGEST_PAUSE_MS = 250,
+    FASTEST_BYTES_PER_MS = 4 * 1024 * 1024,
     /* In memtables: room to flush them all; and beyond that, to compact the first level. */
     LEAST_MEMTABLES = 4,
     AMPLE_MEMTABLES = 12,
@@ -20,7 +24,7 @@ static void look(struct job *job)
     if (directory_free_bytes(host, config->data_dir, &free_bytes, &error) < 0)
         host_fail(host, "%s", error.message);
     /* It takes one memtable more to come back, so that a disk at the edge does not flap. */
-    enum disk_space before = *watch->shared;
+    enum disk_space before = watch->shared->level;
     uint64_t memtables = (free_bytes - MIN(free_bytes, LOG_SEGMENTS * config->log_segment_bytes)) /
                          config->memtable_bytes;
     enum disk_space now =
@@ -33,7 +37,8 @@ static void look(struct job *job)
                  now == SPACE_AMPLE   ? "enough again"
                  : now == SPACE_SHORT ? "too little for more data"
                                       : "too little to go on");
-    *watch->shared = now;
+    watch->shared->level = now;
+    watch->shared->free_bytes = free_bytes;
 }
 
 enum {
@@ -44,7 +49,7 @@ enum {
 static int watch_look(struct flow *flow)
 {
     struct space_watch *watch = CONTAINER_OF(flow, struct space_watch, flow);
-    if (watch->looks)
+    if (watch->wal)
         flow_offload(flow, LANE_READ, &watch->job, look);
     return WATCH_TELL;
 }
@@ -52,8 +57,11 @@ static int watch_look(struct flow *flow)
 static int watch_tell(struct flow *flow)
 {
     struct space_watch *watch = CONTAINER_OF(flow, struct space_watch, flow);
-    consensus_set_space(watch->consensus, *watch->shared);
-    flow_sleep(flow, LOOK_MS);
+    consensus_set_space(watch->consensus, watch->shared->level);
+    if (watch->wal)
+        wal_set_short_of_space(watch->wal, watch->shared->level != SPACE_AMPLE);
+    flow_sleep(flow, MIN(SHORTEST_PAUSE_MS + watch->shared->free_bytes / FASTEST_BYTES_PER_MS,
+                         LONGEST_PAUSE_MS));
     return WATCH_LOOK;
 }
 

@@ -5,12 +5,17 @@
 #include "host/offload.h"
 #include "node/config.h"
 
+struct space_finding {
+    _Atomic enum disk_space level;
+    _Atomic uint64_t free_bytes;
+};
+
 /* One for each worker; that of worker 0 looks for all. */
 struct space_watch {
     const struct config *config;
     struct consensus *consensus;
-    _Atomic enum disk_space *shared;
-    bool looks;
+    struct space_finding *shared;
+    struct wal *wal; /* for the one that looks; else NULL */
     struct flow flow;
     struct flow_job job;
 };

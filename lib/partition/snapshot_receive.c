@@ -19,7 +19,8 @@ struct intake {
     struct arena arena;
     struct range range; /* what is replaced: all that the replica here holds, or else the state's */
     bool reserved;      /* there is no replica here */
-    struct kv_import *import;
+    struct kv_import *import; /* NULL after its commit */
+    bool lacks_space;
     struct buffer last_key;
     struct flow_job job;
 
@@ -74,7 +75,10 @@ static int intake_begin(struct flow *flow)
 
 static int intake_wait(struct flow *flow)
 {
-    finish_request(CONTAINER_OF(flow, struct intake, flow), true);
+    struct intake *intake = CONTAINER_OF(flow, struct intake, flow);
+    if (intake->lacks_space)
+        return INTAKE_ABANDON;
+    finish_request(intake, true);
     if (!flow->cancelled)
         flow_sleep(flow, SILENCE_MS);
     return INTAKE_STAGE;
@@ -85,7 +89,8 @@ static void stage_work(struct job *job)
     struct intake *intake = intake_of(job);
     for (size_t i = 0; i < intake->request->n_rows; i++) {
         const Pb__Row *row = intake->request->rows[i];
-        kv_import_add(intake->import, from_field(row->key), from_field(row->value));
+        intake->lacks_space =
+            !kv_import_add(intake->import, from_field(row->key), from_field(row->value));
     }
 }
 
@@ -108,8 +113,10 @@ static bool improves_on(const Pb__ReplicaState *offered, const struct replica *r
 static void install_work(struct job *job)
 {
     struct intake *intake = intake_of(job);
-    kv_import_commit(intake->import, state_key(&intake->arena, intake->state->partition),
-                     message_pack(&intake->arena, intake->state));
+    intake->lacks_space =
+        !kv_import_commit(intake->import, state_key(&intake->arena, intake->state->partition),
+                          message_pack(&intake->arena, intake->state));
+    intake->import = NULL;
 }
 
 static int intake_install(struct flow *flow)
@@ -133,6 +140,12 @@ static int intake_start(struct flow *flow)
     struct intake *intake = CONTAINER_OF(flow, struct intake, flow);
     struct replicas *replicas = intake->replicas;
     struct replica *replica = replicas_find(replicas, intake->state->partition);
+    if (intake->lacks_space && replica) {
+        replica->installing = false;
+        replica_start(replica);
+    }
+    if (intake->lacks_space)
+        return INTAKE_ABANDON;
     struct range split_off = {from_field(intake->state->end), intake->range.end};
     if (!range_is_empty(split_off)) {
         storage_divide(replicas->storage, split_off.start);
@@ -165,17 +178,18 @@ static int intake_abandon(struct flow *flow)
     map_remove(&intake->replicas->intakes, intake->state->partition);
     if (intake->reserved)
         storage_release(intake->replicas->storage, intake->range);
-    flow_offload(flow, LANE_BULK, &intake->job, abandon_work);
+    if (intake->import)
+        flow_offload(flow, LANE_BULK, &intake->job, abandon_work);
     return FLOW_DONE;
 }
 
 static const struct flow_step intake_steps[] = {
     [INTAKE_BEGIN] = {"begin", intake_begin, BIT(INTAKE_WAIT)},
-    [INTAKE_WAIT] = {"wait", intake_wait, BIT(INTAKE_STAGE)},
+    [INTAKE_WAIT] = {"wait", intake_wait, BIT(INTAKE_STAGE) | BIT(INTAKE_ABANDON)},
     [INTAKE_STAGE] = {"stage", intake_stage,
                       BIT(INTAKE_WAIT) | BIT(INTAKE_INSTALL) | BIT(INTAKE_ABANDON)},
     [INTAKE_INSTALL] = {"install", intake_install, BIT(INTAKE_START) | BIT(INTAKE_ABANDON)},
-    [INTAKE_START] = {"start", intake_start, BIT(FLOW_DONE)},
+    [INTAKE_START] = {"start", intake_start, BIT(INTAKE_ABANDON) | BIT(FLOW_DONE)},
     [INTAKE_ABANDON] = {"abandon", intake_abandon, BIT(FLOW_DONE)},
 };
 

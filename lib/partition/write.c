@@ -71,6 +71,12 @@ static bool is_beyond_split(const struct writes *writes, const struct write *wri
     return writes->split_key.size && bytes_compare(write->key, writes->split_key) >= 0;
 }
 
+/* Then no leader is worth waiting for. */
+static bool is_stopped_by_space(const struct replica *replica)
+{
+    return !group_has_space(replica->group) && !group_has_quorum(replica->group);
+}
+
 /* The replica if it may evaluate the write now; else NULL, and the write has ended. */
 static struct replica *admit(struct write *write)
 {
@@ -82,9 +88,11 @@ static struct replica *admit(struct write *write)
         return NULL;
     }
     const struct writes *writes = &replica->writes;
-    if (!request->term || request->term != writes->term ||
-        request->term != group_reign(replica->group) ||
-        request->index + MAX_INDEX_AGE < replica->state->progress->applied_index)
+    if (is_stopped_by_space(replica))
+        write_end(write, PB__PARTITION_ANSWER__STATUS__FULL);
+    else if (!request->term || request->term != writes->term ||
+             request->term != group_reign(replica->group) ||
+             request->index + MAX_INDEX_AGE < replica->state->progress->applied_index)
         write_end(write, PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
     else if (!group_takes_proposals(replica->group) || !group_has_quorum(replica->group) ||
              is_fenced(writes, from_field(request->id)) || writes->drop_proposed ||
@@ -248,14 +256,23 @@ static void process(struct write *write)
     }
 }
 
+static Pb__PartitionAnswer__Status refusal(const struct visit *visit)
+{
+    const struct rpc *rpc = visit->replicas->rpc;
+    const struct replica *replica = visit_replica(visit);
+    if (rpc_is_up(rpc, rpc_self(rpc)))
+        return PB__PARTITION_ANSWER__STATUS__OVERLOADED;
+    if (replica && is_stopped_by_space(replica))
+        return PB__PARTITION_ANSWER__STATUS__FULL;
+    /* It is only this node's disk, and another replica is about to lead. */
+    return PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
+}
+
 void write_start(struct visit *visit)
 {
     struct replicas *replicas = visit->replicas;
     if (replicas->write_bytes > MAX_WRITE_BYTES || consensus_is_backlogged(replicas->consensus)) {
-        /* If it is only this node's disk, another replica is about to lead. */
-        visit_end(visit, rpc_is_up(replicas->rpc, rpc_self(replicas->rpc))
-                             ? PB__PARTITION_ANSWER__STATUS__OVERLOADED
-                             : PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
+        visit_end(visit, refusal(visit));
         return;
     }
     struct write *write = ARENA_NEW(&visit->arena, struct write);

@@ -153,8 +153,9 @@ static int route_check(struct flow *flow)
                               "The partition has more work than it can take");
         break;
     case PB__PARTITION_ANSWER__STATUS__FULL:
-        return route_fail(route, ERROR_THROTTLED,
-                          "The partition's disks are nearly full, and take only deletes");
+        return route_fail(
+            route, ERROR_THROTTLED,
+            "The partition's disks are full, or so nearly that they take only deletes");
     case PB__PARTITION_ANSWER__STATUS__UNREADABLE:
         return route_fail(route, ERROR_INTERNAL, "The stored item is in an unknown format");
     default:

@@ -13,6 +13,7 @@
 enum {
     FIRST_PROBE_DELAY_MS = 5,
     LONGEST_PROBE_DELAY_MS = 1000,
+    FULL_DISK_RETRY_MS = 250,
 };
 
 struct seed {
@@ -27,6 +28,7 @@ struct keeper {
     struct flow flow;
     struct flow_job job;
     struct buffer stored;
+    bool disk_was_full;
 
     struct seed *seeds;
     struct timer probe_timer;
@@ -57,8 +59,9 @@ static void store_work(struct job *job)
     struct keeper *keeper = CONTAINER_OF(job, struct keeper, job.job);
     struct host *host = loop_host(job->loop);
     struct error error;
-    if (file_store(host, keeper->rpc->options->directory_path, buffer_bytes(&keeper->stored),
-                   &error) < 0)
+    keeper->disk_was_full = file_store(host, keeper->rpc->options->directory_path,
+                                       buffer_bytes(&keeper->stored), &error) < 0;
+    if (keeper->disk_was_full && error.type != ERROR_DISK_FULL)
         host_fail(host, "%s", error.message);
 }
 
@@ -73,6 +76,10 @@ static int save_publish(struct flow *flow)
 {
     struct keeper *keeper = CONTAINER_OF(flow, struct keeper, flow);
     struct rpc *rpc = keeper->rpc;
+    if (keeper->disk_was_full) {
+        flow_sleep(flow, FULL_DISK_RETRY_MS);
+        return SAVE_STORE;
+    }
     SCOPED_ARENA(arena);
     const Pb__Directory *stored =
         message_unpack(&arena, &pb__directory__descriptor, buffer_bytes(&keeper->stored));
@@ -87,7 +94,7 @@ static int save_publish(struct flow *flow)
 static const struct flow_step save_steps[] = {
     [SAVE_FOUND] = {"found", save_found, BIT(SAVE_STORE)},
     [SAVE_STORE] = {"store", save_store, BIT(SAVE_PUBLISH)},
-    [SAVE_PUBLISH] = {"publish", save_publish, BIT(SAVE_FOUND) | BIT(FLOW_DONE)},
+    [SAVE_PUBLISH] = {"publish", save_publish, BIT(SAVE_FOUND) | BIT(SAVE_STORE) | BIT(FLOW_DONE)},
 };
 
 static void saved(struct flow *flow)

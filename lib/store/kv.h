@@ -3,6 +3,8 @@
  * Durability: a write is atomic but not durable. After a crash the store holds a prefix of the
  *             writes made, which includes all those that ended before a completed flush began.
  * Threads:    every call may be made from any thread. Those marked "blocks" are not for a loop.
+ * Full disk:  calls that block wait for space, except those that stage an import. Reads go on.
+ *             Once there is space again, the process may restart.
  * Failure:    an I/O error or a bad checksum stops the node; the second raises the alarm, or is
  *             ERROR_DAMAGED on opening.
  *
@@ -80,10 +82,11 @@ void kv_compact(struct kv *kv, struct range range);
 /* An import replaces all rows of a range, and one row outside it, in one durable step. The rows are
  * staged on disk, in bounded memory. All these calls block. A crash discards a staged import. */
 struct kv_import *kv_import_begin(struct kv *kv, struct range range);
-/* Keys must rise, and lie in the range. */
-void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value);
+/* Keys must rise, and lie in the range. False once the disk has been full: then it cannot commit.
+ */
+bool kv_import_add(struct kv_import *import, struct bytes key, struct bytes value);
 /* Every write that ended before this call is durable no later than the import. Nothing may write to
  * the range during the call, which reads the rows that are there. `key` sorts before the range.
- * Frees the import. */
-void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value);
+ * Frees the import. False, with nothing changed, if the disk had no room to stage it. */
+bool kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value);
 void kv_import_abandon(struct kv_import *import);

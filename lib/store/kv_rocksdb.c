@@ -1,11 +1,15 @@
 /* Reads and writes. A kv_view is a RocksDB snapshot, and a kv_batch a write batch. */
 #include "store/kv_rocksdb.h"
 
+#include <unistd.h>
+
 enum {
     BLOCK_CACHE_TIER = 1,
     FORCE_BOTTOMMOST_ONCE = 3,
     MOST_SKIPPED_ROWS = 2000, /* between two visits on a loop */
     BULK_READAHEAD_SIZE = 1024 * 1024,
+    FLUSH_POLL_US = 2000,
+    FLUSH_POLLS = 1000, /* and then RocksDB is asked again, to hear of a new failure */
 };
 
 /* The C interface gives a status only as text. */
@@ -20,8 +24,11 @@ static enum kv_result result_of(struct kv *kv, enum kv_reach reach, const char *
         rocksdb_free(failure);
         return KV_WOULD_BLOCK;
     }
-    kv_check(kv, verb, failure);
-    return KV_OK;
+    if (kv_check_database(kv, verb, failure))
+        return KV_OK;
+    if (reach != KV_MEMORY)
+        host_fail(kv->host, "the store cannot %s: the disk is full", verb);
+    return KV_WOULD_BLOCK;
 }
 
 rocksdb_readoptions_t *kv_read_options(enum kv_reach reach, const struct kv_view *view)
@@ -131,28 +138,59 @@ void kv_batch_discard(struct kv_batch *batch, struct range range)
                                         KV_SLICE(range.end));
 }
 
+/* Gives the failure. */
+static char *write_batch(struct kv *kv, struct kv_batch *batch, enum kv_reach reach)
+{
+    char *failure = NULL;
+    rocksdb_write(kv->db, kv->writing[reach], changes_of(batch), &failure);
+    return failure;
+}
+
 enum kv_result kv_write(struct kv *kv, struct kv_batch *batch, enum kv_reach reach)
 {
     enum kv_result result = KV_WOULD_BLOCK;
-    if (reach != KV_MEMORY || pthread_rwlock_tryrdlock(&kv->ingesting) == 0) {
-        char *failure = NULL;
-        rocksdb_write(kv->db, kv->writing[reach], changes_of(batch), &failure);
-        if (reach == KV_MEMORY)
-            pthread_rwlock_unlock(&kv->ingesting);
+    if (reach != KV_MEMORY) {
+        while (kv_should_retry(kv, "write", write_batch(kv, batch, reach)))
+            continue;
+        result = KV_OK;
+    } else if (pthread_rwlock_tryrdlock(&kv->ingesting) == 0) {
+        char *failure = write_batch(kv, batch, reach);
+        pthread_rwlock_unlock(&kv->ingesting);
         result = result_of(kv, reach, "write", failure);
     }
     rocksdb_writebatch_clear(changes_of(batch));
     return result;
 }
 
-void kv_flush(struct kv *kv)
+/* Gives the failure. */
+static char *flush(struct kv *kv)
 {
     char *failure = NULL;
     rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
     rocksdb_flushoptions_set_wait(options, 1);
     rocksdb_flush(kv->db, options, &failure);
     rocksdb_flushoptions_destroy(options);
-    kv_check(kv, "flush", failure);
+    return failure;
+}
+
+/* After a failure RocksDB may only start a flush. It is done once no memtable waits. */
+static bool await_started_flush(struct kv *kv)
+{
+    for (unsigned polls = 0; polls < FLUSH_POLLS; polls++) {
+        uint64_t waiting = 0;
+        INVARIANT(rocksdb_property_int(kv->db, "rocksdb.num-immutable-mem-table", &waiting) == 0);
+        if (!waiting)
+            return true;
+        usleep(FLUSH_POLL_US);
+    }
+    return false;
+}
+
+void kv_flush(struct kv *kv)
+{
+    while (kv_should_retry(kv, "flush", flush(kv)) ||
+           (kv_has_failed(kv) && !await_started_flush(kv)))
+        continue;
 }
 
 void kv_compact(struct kv *kv, struct range range)

@@ -31,6 +31,7 @@ struct series {
     struct buffer paths; /* of pointers */
     rocksdb_sstfilewriter_t *writer;
     size_t file_bytes;
+    bool failed; /* for lack of space; it takes no more rows */
 };
 
 struct kv_import {
@@ -80,28 +81,35 @@ static bool cursor_take(struct cursor *cursor, struct bytes last, struct bytes *
     return true;
 }
 
+static void check_staging(struct series *series, char *failure)
+{
+    series->failed |= !kv_check(series->kv, "stage an import", failure);
+}
+
 static void begin_file(struct series *series)
 {
     struct kv *kv = series->kv;
     const char *path = arena_format(series->arena, "%s/%" PRIuFAST64 ".sst", kv->staging,
                                     atomic_fetch_add(&kv->staged_files, 1));
-    buffer_add(&series->paths, bytes_of((const void *)&path, sizeof path));
-
     char *failure = NULL;
     rocksdb_envoptions_t *options = rocksdb_envoptions_create();
     series->writer = rocksdb_sstfilewriter_create(options, kv->options);
     rocksdb_envoptions_destroy(options);
     rocksdb_sstfilewriter_open(series->writer, path, &failure);
-    kv_check(kv, "stage an import", failure);
+    check_staging(series, failure);
+    if (!series->failed)
+        buffer_add(&series->paths, bytes_of((const void *)&path, sizeof path));
 }
 
 static void finish_file(struct series *series)
 {
-    if (!series->writer)
+    if (!series->writer || series->failed)
         return;
     char *failure = NULL;
     rocksdb_sstfilewriter_finish(series->writer, &failure);
-    kv_check(series->kv, "stage an import", failure);
+    check_staging(series, failure);
+    if (series->failed)
+        series->paths.size -= sizeof(char *); /* RocksDB has removed it */
     rocksdb_sstfilewriter_destroy(series->writer);
     series->writer = NULL;
     series->file_bytes = 0;
@@ -110,14 +118,16 @@ static void finish_file(struct series *series)
 /* A tombstone if `value` is NULL. */
 static void stage(struct series *series, struct bytes key, const struct bytes *value)
 {
-    if (!series->writer)
+    if (!series->writer && !series->failed)
         begin_file(series);
+    if (series->failed)
+        return;
     char *failure = NULL;
     if (value)
         rocksdb_sstfilewriter_put(series->writer, KV_SLICE(key), KV_SLICE(*value), &failure);
     else
         rocksdb_sstfilewriter_delete(series->writer, KV_SLICE(key), &failure);
-    kv_check(series->kv, "stage an import", failure);
+    check_staging(series, failure);
     series->file_bytes += key.size + (value ? value->size : 0);
     if (series->file_bytes >= FILE_BYTES)
         finish_file(series);
@@ -137,6 +147,7 @@ static void import_free(struct kv_import *import)
 struct kv_import *kv_import_begin(struct kv *kv, struct range range)
 {
     INVARIANT(!range_is_empty(range));
+    kv_require_unfailed(kv); /* rather than at the end of the transfer */
     struct kv_import *import = NEW(struct kv_import);
     import->kv = kv;
     import->range.start = arena_copy(&import->arena, range.start);
@@ -154,11 +165,12 @@ static void delete_old_rows_before(struct kv_import *import, struct bytes key)
             stage(&import->rows, old, NULL);
 }
 
-void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value)
+bool kv_import_add(struct kv_import *import, struct bytes key, struct bytes value)
 {
     INVARIANT(range_holds(import->range, key));
     delete_old_rows_before(import, key);
     stage(&import->rows, key, &value);
+    return !import->rows.failed;
 }
 
 static bool delete_if_late(void *context, struct bytes key, struct bytes value)
@@ -172,11 +184,12 @@ static bool delete_if_late(void *context, struct bytes key, struct bytes value)
     return true;
 }
 
-/* Where files overlap, the later one wins. */
-static void ingest(struct kv *kv, const struct buffer *paths)
+/* Where files overlap, the later one wins. Gives the failure. */
+static char *ingest(struct kv *kv, const struct buffer *paths)
 {
     /* Ingested files are durable at once, and must not overtake the writes before them. */
     kv_flush(kv);
+    kv_require_unfailed(kv);
     char *failure = NULL;
     rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
     rocksdb_ingestexternalfileoptions_set_move_files(options, 1);
@@ -185,10 +198,10 @@ static void ingest(struct kv *kv, const struct buffer *paths)
                                  paths->size / sizeof(char *), options, &failure);
     pthread_rwlock_unlock(&kv->ingesting);
     rocksdb_ingestexternalfileoptions_destroy(options);
-    kv_check(kv, "ingest an import", failure);
+    return failure;
 }
 
-void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
+bool kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
 {
     INVARIANT(bytes_compare(key, import->range.start) < 0);
     delete_old_rows_before(import, import->range.end);
@@ -200,21 +213,34 @@ void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes v
     kv_scan(import->kv,
             &(struct kv_scan){NULL, KV_BULK, import->range, false, delete_if_late, import});
     finish_file(&import->latecomers);
+    if (import->rows.failed || import->latecomers.failed) {
+        kv_import_abandon(import);
+        return false;
+    }
 
     buffer_add(&import->latecomers.paths, buffer_bytes(&import->rows.paths));
-    ingest(import->kv, &import->latecomers.paths);
+    while (kv_should_retry(import->kv, "ingest an import",
+                           ingest(import->kv, &import->latecomers.paths)))
+        continue;
     import_free(import);
+    return true;
+}
+
+static void remove_files(struct series *series)
+{
+    struct host *host = series->kv->host;
+    if (series->writer)
+        rocksdb_sstfilewriter_destroy(series->writer);
+    const char *const *paths = (const char *const *)series->paths.data;
+    struct error error;
+    for (size_t i = 0; i < series->paths.size / sizeof *paths; i++)
+        if (file_remove(host, paths[i], &error) < 0)
+            host_fail(host, "%s", error.message);
 }
 
 void kv_import_abandon(struct kv_import *import)
 {
-    struct host *host = import->kv->host;
-    if (import->rows.writer)
-        rocksdb_sstfilewriter_destroy(import->rows.writer);
-    const char *const *paths = (const char *const *)import->rows.paths.data;
-    struct error error;
-    for (size_t i = 0; i < import->rows.paths.size / sizeof *paths; i++)
-        if (file_remove(host, paths[i], &error) < 0)
-            host_fail(host, "%s", error.message);
+    remove_files(&import->rows);
+    remove_files(&import->latecomers);
     import_free(import);
 }

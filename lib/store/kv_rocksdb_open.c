@@ -5,8 +5,6 @@
 
 enum {
     LEVEL0_FILES = 8,
-    /* RocksDB aborts if the head of its info log cannot be written. */
-    FREE_MIB_TO_OPEN = 8,
 };
 
 static const char fixed_settings[] =
@@ -80,10 +78,10 @@ static int prepare_directory(struct kv *kv, const char *directory, struct error 
     uint64_t free_bytes = 0;
     TRY(directory_create(kv->host, kv->staging, error));
     TRY(directory_free_bytes(kv->host, directory, &free_bytes, error));
-    if (free_bytes < FREE_MIB_TO_OPEN * MIB)
-        return error_set(error, ERROR_INTERNAL,
+    if (free_bytes < KV_FREE_MIB_TO_OPEN * MIB)
+        return error_set(error, ERROR_DISK_FULL,
                          "cannot open the store in %s: the disk is full; free at least %d MiB",
-                         directory, FREE_MIB_TO_OPEN);
+                         directory, KV_FREE_MIB_TO_OPEN);
     return 0;
 }
 
@@ -103,6 +101,7 @@ int kv_open(struct host *host, const char *directory, const struct kv_options *o
 {
     struct kv *opened = NEW(struct kv);
     opened->host = host;
+    opened->room_to_restart = KV_FREE_MIB_TO_OPEN * MIB + 2 * options->memtable_bytes;
     opened->alarm = options->alarm;
     opened->staging = arena_format(&opened->arena, "%s/staging", directory);
     opened->options = rocksdb_options_create();

@@ -6,7 +6,8 @@
  *             handed to the disk in the LOOP_FLUSH phase or when the batch before it is synced.
  *             After a crash the log holds a prefix of each writer's batches.
  * Callbacks:  run from the loop, never from inside a call made here.
- * Failure:    a failed write or sync stops the node. Opening cuts off a torn tail, and refuses
+ * Failure:    a write waits out a full disk. Any other failed write, and any failed sync,
+ *             stops the node. Opening cuts off a torn tail, and refuses
  *             a log that is damaged where it had been synced, with ERROR_DAMAGED. Damage that is
  *             found later raises the alarm. */
 #pragma once
@@ -36,6 +37,9 @@ int wal_open(struct host *host, const char *directory, const struct wal_options 
 /* With no job under way, and its loops never to run again. For tests: a node ends without closing.
  */
 void wal_close(struct wal *wal);
+
+/* On worker 0, now and then. While the disk is short of space, pins keep nothing. */
+void wal_set_short_of_space(struct wal *wal, bool short_of_space);
 
 /* What a group's log holds: the entries from base_index + 1 to last_index. */
 struct wal_state {
@@ -89,6 +93,8 @@ uint64_t wal_synced_ticket(const struct wal_writer *writer);
 uint64_t wal_waiting_ms(const struct wal_writer *writer);
 /* Bytes that are not yet durable. */
 size_t wal_backlog(const struct wal_writer *writer);
+/* Whether the log has grown too far while it waits for a flush, without which it cannot shrink. */
+bool wal_is_overrun(const struct wal_writer *writer);
 
 /* The recovered group with this id, or a new one whose state is all zeros. While the log is open,
  * an id stays with one writer, also after a removal: two writers' batches have no order. */

@@ -13,6 +13,10 @@
 #include "store/wal_format.h"
 #include "store/wal_segment.h"
 
+enum {
+    FULL_DISK_RETRY_MS = 100
+};
+
 /* One entry of a group. */
 struct slot {
     uint64_t term;
@@ -93,6 +97,8 @@ struct wal_writer {
     uint64_t synced_ticket;
     struct task submit;
     struct job job;
+    bool written; /* the job's answer */
+    struct timer retry;
     struct list chunks; /* oldest first */
     struct chunk *filling;
     size_t chunk_bytes;
@@ -107,6 +113,10 @@ struct tail {
     uint64_t first_segment;
     atomic_uint_fast64_t written_bytes;
     struct buffer buffer;
+    /* A frame in the buffer that is not yet on the disk. A part of it may be, so it cannot move. */
+    struct bytes frame;
+    struct segment *frame_segment;
+    uint64_t frame_offset;
 };
 
 /* Turns freed segments into spares. Its job owns the two ends of the chain. */
@@ -126,10 +136,13 @@ struct reclaimer {
     struct flow flow;
     struct job job;
     bool running;
+    bool short_of_space, ran_short; /* now, and when the latest run began */
+    bool recorded;                  /* the answer of the job that writes the horizon */
     struct segment *first_live;
-    uint64_t horizon;             /* this run frees the segments before it */
-    uint64_t forced_horizon;      /* pins count for nothing before it */
-    uint64_t rests_until_written; /* a count of the tail's bytes */
+    uint64_t horizon;                /* this run frees the segments before it */
+    uint64_t forced_horizon;         /* pins count for nothing before it */
+    uint64_t rests_until_written;    /* a count of the tail's bytes */
+    atomic_uint_fast64_t overrun_at; /* the same, during a flush; else 0 */
 };
 
 struct recovered {
@@ -190,8 +203,12 @@ uint8_t *cache_take(struct wal_writer *writer, size_t size);
 /* Evicts. Only from the loop, because callers hold entries' data until they return to it. */
 void cache_trim(struct wal_writer *writer);
 
-/* wal_tail.c, on LANE_LOG: writes and syncs one frame, with every batch that is on offer. */
-void tail_write(struct wal *wal);
+/* wal_tail.c, on LANE_LOG. Both give false if the disk is full, and keep the frame for later. */
+
+/* Writes and syncs the frame that was kept, if there is one. */
+bool tail_finish(struct wal *wal);
+/* The same, and then a new frame, with every batch that is on offer. */
+bool tail_write(struct wal *wal);
 
 /* wal_load.c */
 

@@ -5,6 +5,8 @@
  */
 #include "store/wal_internal.h"
 
+#define LEAST_OVERRUN_BYTES (4 * MIB)
+
 enum {
     STEP_SURVEY,
     STEP_FLUSH,
@@ -42,9 +44,11 @@ static bool plan_run(struct wal *wal)
     struct reclaimer *reclaimer = &wal->reclaimer;
     /* On a full disk, the only spares to be had are the live segments. */
     uint64_t keep_bytes = wal->supply.starved ? 0 : wal->options.keep_bytes;
-    uint64_t limit_bytes = wal->supply.starved ? 0 : wal->options.limit_bytes;
+    uint64_t limit_bytes =
+        wal->supply.starved || reclaimer->short_of_space ? keep_bytes : wal->options.limit_bytes;
     uint64_t bytes = bytes_before(wal, wal->tail.segment->number);
-    bool rests = !wal->supply.starved && wal->tail.written_bytes < reclaimer->rests_until_written;
+    bool urgent = wal->supply.starved || (reclaimer->short_of_space && !reclaimer->ran_short);
+    bool rests = !urgent && wal->tail.written_bytes < reclaimer->rests_until_written;
     if (bytes <= keep_bytes || rests)
         return false;
     reclaimer->horizon = horizon_freeing(wal, bytes - keep_bytes / 2);
@@ -110,12 +114,15 @@ static int flush(struct flow *flow)
             reclaimer_poke(wal);
         return FLOW_DONE; /* not worth a flush */
     }
+    reclaimer->overrun_at =
+        wal->tail.written_bytes + MAX(2 * wal->options.keep_bytes, LEAST_OVERRUN_BYTES);
     offload(flow, LANE_BULK, flush_store);
     return STEP_CHECKPOINT;
 }
 
 static int checkpoint(struct flow *flow)
 {
+    wal_of(flow)->reclaimer.overrun_at = 0;
     ask_writers(wal_of(flow), checkpoint_start);
     return STEP_RECORD;
 }
@@ -124,7 +131,7 @@ static void write_horizon(struct job *job)
 {
     struct wal *wal = CONTAINER_OF(job, struct wal, reclaimer.job);
     wal->tail.first_segment = MAX(wal->tail.first_segment, wal->reclaimer.horizon);
-    tail_write(wal);
+    wal->reclaimer.recorded = tail_write(wal);
 }
 
 /* So that recovery can tell a freed segment from a lost one. */
@@ -138,6 +145,10 @@ static int free_segments(struct flow *flow)
 {
     struct wal *wal = wal_of(flow);
     struct reclaimer *reclaimer = &wal->reclaimer;
+    if (!reclaimer->recorded) {
+        flow_sleep(flow, FULL_DISK_RETRY_MS);
+        return STEP_RECORD;
+    }
     while (reclaimer->first_live->number < reclaimer->horizon)
         reclaimer->first_live = reclaimer->first_live->next;
     /* Checkpoints, however large, neither set off the next run nor take over half the writing. */
@@ -153,7 +164,7 @@ static const struct flow_step steps[] = {
     [STEP_FLUSH] = {"flush", flush, BIT(STEP_CHECKPOINT) | BIT(FLOW_DONE)},
     [STEP_CHECKPOINT] = {"checkpoint", checkpoint, BIT(STEP_RECORD)},
     [STEP_RECORD] = {"record", record, BIT(STEP_FREE)},
-    [STEP_FREE] = {"free", free_segments, BIT(FLOW_DONE)},
+    [STEP_FREE] = {"free", free_segments, BIT(STEP_RECORD) | BIT(FLOW_DONE)},
 };
 
 static void run_ended(struct flow *flow)
@@ -167,7 +178,21 @@ void reclaimer_consider(struct wal *wal)
     if (reclaimer->running || wal->unsettled || !plan_run(wal))
         return;
     reclaimer->running = true;
+    reclaimer->ran_short = reclaimer->short_of_space;
     flow_start(&reclaimer->flow, host_loop(wal->directory.host, 0), steps, run_ended);
+}
+
+bool wal_is_overrun(const struct wal_writer *writer)
+{
+    uint64_t overrun_at = writer->wal->reclaimer.overrun_at;
+    return overrun_at && writer->wal->tail.written_bytes > overrun_at;
+}
+
+void wal_set_short_of_space(struct wal *wal, bool short_of_space)
+{
+    wal->reclaimer.short_of_space = short_of_space;
+    if (short_of_space)
+        reclaimer_consider(wal);
 }
 
 static void hear_poke(struct task *poke)

@@ -36,8 +36,36 @@ static void fill_frame(uint8_t *frame, size_t size, struct batch *batches, struc
     memset(frame + filled, 0, size - filled);
 }
 
-void tail_write(struct wal *wal)
+bool tail_finish(struct wal *wal)
 {
+    struct tail *tail = &wal->tail;
+    struct segment *segment = tail->frame_segment;
+    if (!tail->frame.size)
+        return true;
+    struct error error;
+    bool written = file_write(segment->file, tail->frame_offset, tail->frame, &error) == 0;
+    if (!written && error.type == ERROR_DISK_FULL)
+        return false;
+    if (!written || file_sync(segment->file, &error) < 0)
+        host_fail(wal->directory.host, "the Raft log has failed: %s", error.message);
+
+    tail->offset = tail->frame_offset + tail->frame.size;
+    bool overflowed = segment != tail->segment || tail->offset > segment->size;
+    segment->size = MAX(segment->size, tail->offset);
+    tail->segment = segment;
+    tail->written_bytes += tail->frame.size;
+    tail->frame = NO_BYTES;
+    if (tail->buffer.capacity > KEPT_BUFFER_SIZE)
+        buffer_free(&tail->buffer);
+    if (overflowed)
+        reclaimer_poke(wal);
+    return true;
+}
+
+bool tail_write(struct wal *wal)
+{
+    if (!tail_finish(wal))
+        return false;
     struct tail *tail = &wal->tail;
     struct segment *segment = tail->segment;
     uint64_t offset = tail->offset;
@@ -50,8 +78,7 @@ void tail_write(struct wal *wal)
 
     /* A frame is never split, and never waits for a spare: if need be, its segment grows. */
     size_t size = whole_blocks(FRAME_HEADER_SIZE + records_size);
-    bool overflows = offset + size > segment->size;
-    if (overflows && offset > 0 && segment->next) {
+    if (offset + size > segment->size && offset > 0 && segment->next) {
         segment = segment->next;
         offset = 0;
     }
@@ -59,17 +86,8 @@ void tail_write(struct wal *wal)
     uint8_t *frame = block_buffer(&tail->buffer, size);
     fill_frame(frame, size, batches, segment, offset);
     frame_seal(frame, header, frame_seed(segment->number, segment->salt, offset));
-    struct error error;
-    if (file_write(segment->file, offset, bytes_of(frame, size), &error) < 0 ||
-        file_sync(segment->file, &error) < 0)
-        host_fail(wal->directory.host, "the Raft log has failed: %s", error.message);
-    if (tail->buffer.capacity > KEPT_BUFFER_SIZE)
-        buffer_free(&tail->buffer);
-
-    tail->offset = offset + size;
-    segment->size = MAX(segment->size, tail->offset);
-    tail->segment = segment;
-    tail->written_bytes += size;
-    if (overflows)
-        reclaimer_poke(wal);
+    tail->frame = bytes_of(frame, size);
+    tail->frame_segment = segment;
+    tail->frame_offset = offset;
+    return tail_finish(wal);
 }

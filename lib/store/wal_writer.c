@@ -35,10 +35,15 @@ static void note_places(struct wal_writer *writer)
 }
 
 static void submit(struct task *task);
+static void write_again(struct timer *timer);
 
 static void batch_synced(struct job *job)
 {
     struct wal_writer *writer = CONTAINER_OF(job, struct wal_writer, job);
+    if (!writer->written) {
+        timer_start(writer->loop, &writer->retry, FULL_DISK_RETRY_MS, write_again);
+        return;
+    }
     note_places(writer);
     writer->synced_ticket = writer->sealed.ticket;
     writer->sealed.size = 0;
@@ -52,8 +57,14 @@ static void batch_synced(struct job *job)
 static void write_batch(struct job *job)
 {
     struct wal_writer *writer = CONTAINER_OF(job, struct wal_writer, job);
-    if (!writer->sealed.segment) /* or else another writer's job has taken it along */
-        tail_write(writer->wal);
+    /* With a segment it is in a frame already: another job may have taken it along. */
+    writer->written = writer->sealed.segment ? tail_finish(writer->wal) : tail_write(writer->wal);
+}
+
+static void write_again(struct timer *timer)
+{
+    struct wal_writer *writer = CONTAINER_OF(timer, struct wal_writer, retry);
+    loop_offload(writer->loop, LANE_LOG, &writer->job, write_batch, batch_synced);
 }
 
 static void submit(struct task *task)

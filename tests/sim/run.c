@@ -13,6 +13,8 @@ enum {
     DAMAGE_STARTS = 40,
 };
 
+#define AMPLE_BYTES (100 * GIB)
+
 struct run {
     struct cluster *cluster;
     struct random *random;
@@ -89,6 +91,7 @@ static void restart(struct run *run, size_t node)
         cluster_fail(run->cluster, "%s stopped: %s", down->config.name,
                      machine_failure(down->machine));
     machine_fail_syncs(down->machine, false);
+    machine_set_free_bytes(down->machine, AMPLE_BYTES); /* a start needs some */
     run->may_fail[node] = false;
     if (random_one_in(run->random, 4))
         down->config.workers = random_between(run->random, 1, 3);
@@ -183,6 +186,14 @@ static void fail_syncs(struct run *run)
     machine_fail_syncs(run->cluster->nodes[node].machine, true);
 }
 
+/* Suddenly to the brim, or to where the node takes only deletes. */
+static void fill_disk(struct run *run)
+{
+    static const uint64_t free_bytes[] = {0, 0, 40 * KIB, 500 * MIB};
+    struct machine *victim = any_victim(run);
+    machine_set_free_bytes(victim, free_bytes[random_next(run->random) % COUNT_OF(free_bytes)]);
+}
+
 static void wipe_disk(struct run *run)
 {
     size_t node = any_node(run);
@@ -240,6 +251,7 @@ static void heal(struct run *run)
         struct machine *machine = run->cluster->nodes[node].machine;
         machine_arm_crash(machine, 0, CRASH_KILL);
         machine_fail_syncs(machine, false);
+        machine_set_free_bytes(machine, AMPLE_BYTES);
         for (enum lane lane = 0; lane < LANE_COUNT; lane++)
             machine_stall(machine, lane, false);
         if (machine_is_up(machine))
@@ -269,6 +281,7 @@ static const struct fault {
     {"break connections", break_connections, 5},
     {"stall a disk", stall_disk, 2},
     {"fail syncs", fail_syncs, 1},
+    {"fill a disk", fill_disk, 3},
     {"wipe a disk", wipe_disk, 2},
     {"damage a disk", damage_disk, 3},
     {"jump a clock", jump_clock, 1},
@@ -318,6 +331,8 @@ static void choose_shape(struct run *run)
     cluster_set(cluster, "check_every_s", any_of(run, (const char *[]){"3", "20", "86400"}));
     cluster_set(cluster, "repair_after_s", any_of(run, (const char *[]){"1", "3", "600"}));
     cluster_set(cluster, "log_bytes", any_of(run, (const char *[]){"128KiB", "128KiB", "1MiB"}));
+    cluster_set(cluster, "memtable_bytes",
+                any_of(run, (const char *[]){"64KiB", "64MiB", "64MiB"}));
     for (size_t node = 0; node < cluster->node_count; node++)
         cluster->nodes[node].config.workers = random_between(run->random, 1, 2);
     struct workload_options *workload = &cluster->workload_options;

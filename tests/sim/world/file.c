@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#define NO_SPACE "No space left on device"
+
 struct file {
     struct host *host;
     struct inode *inode;
@@ -20,8 +22,8 @@ static struct disk *disk_of(struct host *host)
 
 static int refuse(struct error *error, const char *verb, const char *path, const char *cause)
 {
-    return error_set(error, ERROR_INTERNAL, "cannot %s %s: %s", verb,
-                     path ? path : "a removed file", cause);
+    return error_set(error, strcmp(cause, NO_SPACE) == 0 ? ERROR_DISK_FULL : ERROR_INTERNAL,
+                     "cannot %s %s: %s", verb, path ? path : "a removed file", cause);
 }
 
 static int refuse_absent(struct error *error, const char *verb, const char *path)
@@ -104,8 +106,11 @@ int file_write(struct file *file, uint64_t offset, struct bytes data, struct err
     struct inode *inode = file->inode;
     check_access(file, offset, data.data, data.size);
     uint64_t end = offset + data.size;
-    if (end > inode->size && end - inode->size > disk_free_bytes(host->machine))
-        return refuse(error, "write", inode->path, "No space left on device");
+    if (end > inode->size && end - inode->size > disk_free_bytes(host->machine)) {
+        if (offset < inode->size) /* the part that needs no space */
+            inode_write(inode, offset, bytes_of(data.data, inode->size - offset));
+        return refuse(error, "write", inode->path, NO_SPACE);
+    }
     if (disk_operation_begin(host) && world_chance(world_of(host), 2))
         data.size =
             random_between(&world_of(host)->random, 0, data.size / SECTOR_SIZE) * SECTOR_SIZE;

@@ -6,6 +6,7 @@
 
 enum {
     MESSAGE_SIZE = 4096,
+    AWAIT_SPACE_US = 100 * 1000,
     HAND_BACK_US = 100, /* between a job's work and its loop hearing of it */
 };
 
@@ -106,8 +107,24 @@ static void do_work(struct event *event)
         return;
     }
     host->may_block = true;
+    jmp_buf job_exit;
+    if (setjmp(job_exit)) {
+        event_schedule(host, event, AWAIT_SPACE_US, do_work);
+        return;
+    }
+    host->job_exit = &job_exit;
     running->job->work(running->job);
+    host->job_exit = NULL;
     event_schedule(host, event, world_delay_us(world_of(host), HAND_BACK_US, 0, 0), hand_back);
+}
+
+void job_await_space(struct host *host)
+{
+    jmp_buf *job_exit = host->job_exit;
+    if (!job_exit)
+        host_fail(host, "the store cannot flush: No space left on device");
+    host->job_exit = NULL;
+    longjmp(*job_exit, 1);
 }
 
 void loop_offload(struct loop *loop, enum lane lane, struct job *job, void (*work)(struct job *),

@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "sim/world/world.h"
 
+#include <setjmp.h>
+
 struct heap {
     struct list blocks;
     size_t bytes;
@@ -46,6 +48,7 @@ struct host {
     uint64_t clock_offset_us;
     bool frozen;
     bool may_block;
+    jmp_buf *job_exit; /* during a job's work */
     struct list events;
     struct list log_jobs; /* LANE_LOG's, in order */
     struct list listeners;
@@ -122,6 +125,12 @@ void process_leave(void);
 _Noreturn void process_die(struct host *host, enum crash crash);
 /* Checks that the caller is inside this process, and not on one of its loops. */
 void process_block(struct host *host);
+
+/* host.c */
+
+/* Work takes no time, so this is how it waits: it starts again later, from its beginning. Outside
+ * a job, the process stops. */
+_Noreturn void job_await_space(struct host *host);
 
 /* network.c */
 

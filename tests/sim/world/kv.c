@@ -34,7 +34,7 @@ struct kv_import {
     struct arena arena;
     struct range range;
     struct buffer last_key;
-    bool has_rows;
+    bool has_rows, failed;
     struct kv_batch batch;
 };
 
@@ -82,14 +82,16 @@ static void make_durable(struct kv *kv)
     kv->unflushed.size = 0;
 }
 
+static bool lacks_space(const struct kv *kv)
+{
+    return kv->unflushed.size &&
+           tree_bytes(kv->live) >= tree_bytes(kv->flushed) + disk_free_bytes(kv->host->machine);
+}
+
 static void flush_or_fail(struct kv *kv)
 {
-    struct machine *machine = kv->host->machine;
-    if (kv->unflushed.size && machine->disk.failing)
+    if (kv->unflushed.size && kv->host->machine->disk.failing)
         host_fail(kv->host, "the store cannot flush: Input/output error");
-    if (kv->unflushed.size &&
-        tree_bytes(kv->live) >= tree_bytes(kv->flushed) + disk_free_bytes(machine))
-        host_fail(kv->host, "the store cannot flush: No space left on device");
     make_durable(kv);
 }
 
@@ -267,20 +269,23 @@ enum kv_result kv_write(struct kv *kv, struct kv_batch *batch, enum kv_reach rea
 {
     struct bytes changes = buffer_bytes(&batch->changes);
     batch->changes.size = 0;
-    if (would_block(kv, reach))
+    if (would_block(kv, reach) ||
+        (reach == KV_MEMORY && kv->unflushed.size > kv->memtable_bytes && lacks_space(kv)))
         return KV_WOULD_BLOCK;
     WORLD_OUTSIDE();
     world_note_bytes(world_of(kv->host), changes);
     apply_write(&kv->live, changes);
     buffer_add(&kv->unflushed, changes);
     add_change(&kv->unflushed, CHANGE_END_OF_WRITE, NO_BYTES, NO_BYTES);
-    if (kv->unflushed.size > kv->memtable_bytes)
+    if (kv->unflushed.size > kv->memtable_bytes && !lacks_space(kv))
         flush_or_fail(kv);
     return KV_OK;
 }
 
 void kv_flush(struct kv *kv)
 {
+    if (lacks_space(kv))
+        job_await_space(kv->host);
     disk_operation_begin(kv->host);
     flush_or_fail(kv);
     disk_operation_end(kv->host);
@@ -305,7 +310,13 @@ struct kv_import *kv_import_begin(struct kv *kv, struct range range)
     return import;
 }
 
-void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value)
+static bool has_room(struct kv_import *import)
+{
+    import->failed |= import->batch.changes.size > disk_free_bytes(import->kv->host->machine);
+    return !import->failed;
+}
+
+bool kv_import_add(struct kv_import *import, struct bytes key, struct bytes value)
 {
     process_block(import->kv->host);
     INVARIANT(range_holds(import->range, key));
@@ -313,19 +324,25 @@ void kv_import_add(struct kv_import *import, struct bytes key, struct bytes valu
     import->has_rows = true;
     buffer_set(&import->last_key, key);
     kv_batch_put(&import->batch, key, value);
+    return has_room(import);
 }
 
-void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
+bool kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
 {
     struct kv *kv = import->kv;
     INVARIANT(bytes_compare(key, import->range.start) < 0);
-    kv_batch_put(&import->batch, key, value);
+    if (!has_room(import)) {
+        kv_import_abandon(import);
+        return false;
+    }
     kv_flush(kv);
+    kv_batch_put(&import->batch, key, value);
     disk_operation_begin(kv->host);
     kv_write(kv, &import->batch, KV_DISK);
     flush_or_fail(kv);
     disk_operation_end(kv->host);
     kv_import_abandon(import);
+    return true;
 }
 
 void kv_import_abandon(struct kv_import *import)

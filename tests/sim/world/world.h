@@ -106,7 +106,7 @@ void machine_jump_wall_clock(struct machine *machine, int64_t change_ms);
 void machine_stall(struct machine *machine, enum lane lane, bool stalled);
 void machine_fail_syncs(struct machine *machine, bool failing);
 /* Shrinks or grows the disk so that `bytes` are free now; it starts with a terabyte. On a full disk
- * a write that grows a file fails, and a flush of the store stops the process. */
+ * a write that grows a file fails, and a flush of the store waits. */
 void machine_set_free_bytes(struct machine *machine, uint64_t bytes);
 
 /* Empties the disk of a machine that is down. */

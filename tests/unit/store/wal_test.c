@@ -307,6 +307,25 @@ static void on_a_full_disk_the_log_turns_over_in_its_own_space(void **state)
     rig_restart(rig);
 }
 
+static void fall_short_of_space(struct host *host, void *rig)
+{
+    (void)host;
+    wal_set_short_of_space(((struct rig *)rig)->wal, true);
+}
+
+static void when_space_is_short_even_an_idle_log_gives_up_its_pins(void **state)
+{
+    struct rig *rig = started(state);
+    rig->pins_may_break = true;
+    rig_do(rig, (struct change){CHANGE_PIN, BUSY, 0, 0});
+    fill(rig, MIB);
+    assert_int_equal(state_of(rig, BUSY)->base_index, 0);
+    machine_call(rig->machine, fall_short_of_space, rig);
+    world_run(rig->world, 1000);
+    assert_int_not_equal(state_of(rig, BUSY)->base_index, 0);
+    rig_restart(rig);
+}
+
 static void ten_thousand_idle_groups_are_cheap(void **state)
 {
     tear_down(state);
@@ -350,6 +369,7 @@ int main(void)
         STORY(a_pin_holds_until_the_limit),
         STORY(nothing_is_reclaimed_until_all_groups_are_claimed),
         STORY(on_a_full_disk_the_log_turns_over_in_its_own_space),
+        STORY(when_space_is_short_even_an_idle_log_gives_up_its_pins),
         STORY(ten_thousand_idle_groups_are_cheap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
