@@ -27,7 +27,7 @@ executable(
   'stator',
   files('stator/columns.c', 'stator/command.c', 'stator/dev.c', 'stator/endpoint.c',
         'stator/json.c', 'stator/local_launch.c', 'stator/local_layout.c', 'stator/main.c',
-        'stator/status.c'),
+        'stator/check.c', 'stator/status.c'),
   files('stator/describe.c', 'stator/node_orders.c', 'stator/order.c', 'stator/partition_orders.c'),
   dependencies: [chaos_command, host, http, node, yyjson],
   install: true,

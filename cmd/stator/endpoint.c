@@ -61,6 +61,7 @@ int endpoint_find(struct invocation *invocation, struct endpoint *endpoint, stru
     TRY(parse_url(&invocation->arena, found.url, &found.address, error));
     TRY(check_word("AWS_ACCESS_KEY_ID", found.credentials.access_key, error));
     TRY(check_word("AWS_REGION", found.credentials.region, error));
+    found.timeout_ms = CALL_TIMEOUT_MS;
     *endpoint = found;
     return 0;
 }
@@ -111,7 +112,7 @@ int endpoint_call(struct invocation *invocation, const struct endpoint *endpoint
     struct single_call single = {
         .client = http_client_create(loop, endpoint->address, &endpoint->credentials),
         .arena = &invocation->arena,
-        .call = {.operation = operation, .body = body, .timeout_ms = CALL_TIMEOUT_MS},
+        .call = {.operation = operation, .body = body, .timeout_ms = endpoint->timeout_ms},
     };
     flow_start(&single.flow, loop, steps, stop_host);
     host_run(invocation->host);

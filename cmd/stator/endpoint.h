@@ -14,6 +14,7 @@ struct endpoint {
     const char *url;
     const char *address;
     struct credentials credentials;
+    uint64_t timeout_ms; /* of a call */
 };
 
 /* From ENDPOINT_OPTION and the environment. */

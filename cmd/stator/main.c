@@ -10,7 +10,7 @@ enum {
 };
 
 static const struct command *const commands[] = {
-    &dev_command,  &status_command, &split_command, &move_command,
+    &dev_command,  &status_command, &check_command, &split_command, &move_command,
     &lead_command, &unpin_command,  &node_command,  &chaos_command,
 };
 

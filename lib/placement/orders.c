@@ -124,13 +124,17 @@ void orders_rebuild(struct amendment *amendment, struct reign *reign, struct cat
     (void)head;
     struct petition *petition = petition_of(amendment);
     const Pb__CoordinatorRequest *request = petition->request;
-    const struct partition *partition = free_partition(petition);
-    if (!partition)
+    const struct partition *partition = map_get(&reign->catalog.partitions, request->id);
+    const Pb__Member *listed =
+        partition ? membership_find(partition->record->members, request->node) : NULL;
+    if (partition && (!listed || listed->replica != request->replica))
+        return; /* that replica is gone already, perhaps with the coordinator that ordered it */
+    if (!(partition = free_partition(petition)))
         return;
     Pb__PartitionRecord *record = message_copy(rows->arena, partition->record);
     for (size_t zone = 0; zone < ZONE_COUNT; zone++) {
         Pb__Member *member = record->members->members[zone];
-        if (member->node == request->node && member->replica == request->replica) {
+        if (member->node == request->node) {
             member->replica = record->next_replica++;
             record->goal_zone = (uint32_t)zone;
         } else if (!rpc_is_up(reign->rpc, member->node)) {
@@ -138,8 +142,6 @@ void orders_rebuild(struct amendment *amendment, struct reign *reign, struct cat
             return;
         }
     }
-    if (record->next_replica == partition->record->next_replica)
-        return; /* that replica is gone already */
     record->goal = message_copy(rows->arena, record->members);
     record->goal->generation++;
     record->pristine = false;
