@@ -34,6 +34,8 @@ static const struct {
     [ERROR_INVALID_SIGNATURE] = {400, SERVICE "InvalidSignatureException"},
     [ERROR_UNRECOGNIZED_CLIENT] = {400, SERVICE "UnrecognizedClientException"},
     [ERROR_ACCESS_DENIED] = {400, SERVICE "AccessDeniedException"},
+    [ERROR_DAMAGED] = {500, DYNAMODB "InternalServerError"},
+    [ERROR_DISK_FULL] = {500, DYNAMODB "InternalServerError"},
     [ERROR_COLLECTION_TOO_LARGE] = {400, DYNAMODB "ItemCollectionSizeLimitExceededException"},
     [ERROR_EXPIRED_ITERATOR] = {400, DYNAMODB "ExpiredIteratorException"},
     [ERROR_TRIMMED] = {400, DYNAMODB "TrimmedDataAccessException"},
