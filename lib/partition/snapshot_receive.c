@@ -250,13 +250,14 @@ static bool accept_offer(struct replicas *replicas, const Pb__SnapshotRequest *o
     return true;
 }
 
-/* Whether the keys go on rising, within the range. */
+/* Whether the keys go on rising, within the replica's ranges. */
 static bool rows_continue(struct intake *intake, const Pb__SnapshotRequest *request)
 {
+    struct spans spans = state_spans(&intake->piece, intake->state);
     struct bytes last = buffer_bytes(&intake->last_key);
     for (size_t i = 0; i < request->n_rows; i++) {
         struct bytes key = from_field(request->rows[i]->key);
-        if (bytes_compare(last, key) >= 0 || !range_holds(state_range(intake->state), key))
+        if (bytes_compare(last, key) >= 0 || !spans_hold(&spans, key))
             return false;
         last = key;
     }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "item/item.h"
+#include "item/key.h"
 #include "partition/walk.h"
 
 enum {
@@ -46,7 +47,7 @@ static bool add_row(struct walk *walk, struct bytes key, struct bytes value)
     row->key = to_field(arena_copy(&transfer->piece, key));
     row->value = to_field(arena_copy(&transfer->piece, value));
     buffer_add(&transfer->rows, bytes_of(&row, sizeof(Pb__Row *)));
-    if (transfer->partition_has_items)
+    if (transfer->partition_has_items && key.data[0] == SPACE_ITEMS)
         transfer->read_bytes += item_size(value);
     return true;
 }
