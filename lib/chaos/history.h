@@ -16,6 +16,10 @@ enum action {
     ACTION_SCAN,
     /* One step in the life of a short-lived table. */
     ACTION_TABLE,
+    /* For the readers of the change log. */
+    ACTION_EXPIRE,
+    ACTION_REINDEX,
+    ACTION_AUDIT,
     ACTION_COUNT,
 };
 
@@ -27,6 +31,8 @@ enum outcome {
     OUTCOME_FAIL,    /* it certainly had no effect */
     OUTCOME_UNKNOWN, /* it may have had one, or may yet */
 };
+
+extern const char *const outcome_names[];
 
 /* A moment, as one loop saw it. The serial orders moments that the clock cannot tell apart. */
 struct moment {
@@ -51,6 +57,11 @@ struct event {
     uint64_t version;
     uint64_t writer;
 };
+
+static inline bool event_saw_register(const struct event *event)
+{
+    return event->action <= ACTION_READ_EVENTUALLY && event->outcome == OUTCOME_OK;
+}
 
 struct violation {
     const char *kind;

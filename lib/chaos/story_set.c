@@ -48,6 +48,7 @@ static const char *insert_request(struct client *client, struct buffer *body)
                   client->event->key + 1);
     add_key(body, client->event->key);
     story_pad(client, body);
+    buffer_format(body, ",\"shelf\":{\"N\":\"%" PRIu64 "\"}", client->event->key % SHELVES);
     buffer_add(body, BYTES("},\"ConditionExpression\":\"attribute_not_exists(pk)\"}"));
     return "PutItem";
 }
@@ -58,8 +59,11 @@ static enum outcome insert_answer(struct client *client, const char *error, yyjs
     (void)body;
     if (error)
         return story_unexpected(client);
-    if (client->event->action == ACTION_INSERT)
-        buffer_add(&client->workload->live, bytes_of(&client->event->key, sizeof(uint64_t)));
+    if (client->event->action == ACTION_INSERT) {
+        struct bytes member = bytes_of(&client->event->key, sizeof(uint64_t));
+        buffer_add(&client->workload->live, member);
+        buffer_add(&client->workload->standing, member);
+    }
     return OUTCOME_OK;
 }
 
@@ -156,8 +160,14 @@ static void check_listing(struct client *client)
     const struct event *listing = client->event;
     struct map present = {0};
     check_present(client, &present);
-    for (uint64_t member = 0; member < member_count(workload); member++) {
+    uint64_t *standing = (uint64_t *)workload->standing.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < workload->standing.size / sizeof *standing; i++) {
+        uint64_t member = standing[i];
         const struct member_life *life = life_of(workload, member);
+        if (!life->delete || life->delete->outcome == OUTCOME_PENDING ||
+            life->delete->outcome == OUTCOME_FAIL)
+            standing[kept++] = member;
         if ((!life->delete || life->delete->outcome == OUTCOME_FAIL) &&
             ended_before(life->insert, listing) &&
             (listing->action == ACTION_SCAN || collection_of(member) == listing->key) &&
@@ -165,6 +175,7 @@ static void check_listing(struct client *client)
             history_violation(&workload->history, "lost write", life->insert, listing,
                               "a listing lacks member %" PRIu64, member);
     }
+    workload->standing.size = kept * sizeof *standing;
     map_free(&present);
 }
 
@@ -175,7 +186,7 @@ static enum outcome listing_answer(struct client *client, const char *error, yyj
     yyjson_arr_iter items = yyjson_arr_iter_with(yyjson_obj_get(body, "Items"));
     for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));) {
         uint64_t member = story_number(item, "id") - 1;
-        if (yyjson_obj_size(item)) /* a register has no id */
+        if (yyjson_obj_size(item)) /* other items have no id */
             buffer_add(&client->seen, bytes_of(&member, sizeof member));
     }
     yyjson_val *last = yyjson_obj_get(body, "LastEvaluatedKey");

@@ -3,6 +3,8 @@
 #include "partition/internal.h"
 
 #include "base/memory.h"
+#include "item/key.h"
+#include "item/schema.h"
 
 enum {
     MAX_INTAKES = 8, /* a worker */
@@ -17,7 +19,9 @@ struct intake {
     struct arena arena;
     struct range range; /* what is replaced: all that the replica here holds, or else the state's */
     bool reserved;      /* there is no replica here */
-    struct kv_import *import;
+    struct kv_import *import; /* NULL after its commit */
+    bool lacks_space;
+    struct buffer last_key;
     struct flow_job job;
 
     /* The request that is being served. */
@@ -74,7 +78,10 @@ static int intake_begin(struct flow *flow)
 
 static int intake_wait(struct flow *flow)
 {
-    finish_request(CONTAINER_OF(flow, struct intake, flow), true);
+    struct intake *intake = CONTAINER_OF(flow, struct intake, flow);
+    if (intake->lacks_space)
+        return INTAKE_ABANDON;
+    finish_request(intake, true);
     if (!flow->cancelled)
         flow_sleep(flow, SILENCE_MS);
     return INTAKE_STAGE;
@@ -85,7 +92,8 @@ static void stage_work(struct job *job)
     struct intake *intake = intake_of(job);
     for (size_t i = 0; i < intake->request->n_rows; i++) {
         const Pb__Row *row = intake->request->rows[i];
-        kv_import_add(intake->import, from_field(row->key), from_field(row->value));
+        intake->lacks_space =
+            !kv_import_add(intake->import, from_field(row->key), from_field(row->value));
     }
 }
 
@@ -108,8 +116,10 @@ static bool improves_on(const Pb__ReplicaState *offered, const struct replica *r
 static void install_work(struct job *job)
 {
     struct intake *intake = intake_of(job);
-    kv_import_commit(intake->import, state_key(&intake->arena, intake->state->partition),
-                     message_pack(&intake->arena, intake->state));
+    intake->lacks_space =
+        !kv_import_commit(intake->import, state_key(&intake->arena, intake->state->partition),
+                          message_pack(&intake->arena, intake->state));
+    intake->import = NULL;
 }
 
 static int intake_install(struct flow *flow)
@@ -133,6 +143,12 @@ static int intake_start(struct flow *flow)
     struct intake *intake = CONTAINER_OF(flow, struct intake, flow);
     struct replicas *replicas = intake->replicas;
     struct replica *replica = replicas_find(replicas, intake->state->partition);
+    if (intake->lacks_space && replica) {
+        replica->installing = false;
+        replica_start(replica);
+    }
+    if (intake->lacks_space)
+        return INTAKE_ABANDON;
     struct range split_off = {from_field(intake->state->end), intake->range.end};
     if (!range_is_empty(split_off)) {
         storage_divide(replicas->storage, split_off.start);
@@ -165,17 +181,18 @@ static int intake_abandon(struct flow *flow)
     map_remove(&intake->replicas->intakes, intake->state->partition);
     if (intake->reserved)
         storage_release(intake->replicas->storage, intake->range);
-    flow_offload(flow, LANE_BULK, &intake->job, abandon_work);
+    if (intake->import)
+        flow_offload(flow, LANE_BULK, &intake->job, abandon_work);
     return FLOW_DONE;
 }
 
 static const struct flow_step intake_steps[] = {
     [INTAKE_BEGIN] = {"begin", intake_begin, BIT(INTAKE_WAIT)},
-    [INTAKE_WAIT] = {"wait", intake_wait, BIT(INTAKE_STAGE)},
+    [INTAKE_WAIT] = {"wait", intake_wait, BIT(INTAKE_STAGE) | BIT(INTAKE_ABANDON)},
     [INTAKE_STAGE] = {"stage", intake_stage,
                       BIT(INTAKE_WAIT) | BIT(INTAKE_INSTALL) | BIT(INTAKE_ABANDON)},
     [INTAKE_INSTALL] = {"install", intake_install, BIT(INTAKE_START) | BIT(INTAKE_ABANDON)},
-    [INTAKE_START] = {"start", intake_start, BIT(FLOW_DONE)},
+    [INTAKE_START] = {"start", intake_start, BIT(INTAKE_ABANDON) | BIT(FLOW_DONE)},
     [INTAKE_ABANDON] = {"abandon", intake_abandon, BIT(FLOW_DONE)},
 };
 
@@ -183,15 +200,31 @@ static void intake_done(struct flow *flow)
 {
     struct intake *intake = CONTAINER_OF(flow, struct intake, flow);
     message_free(intake->state);
+    buffer_free(&intake->last_key);
     arena_free(&intake->arena);
     memory_free(intake);
+}
+
+/* `replica` is the one that is here, or NULL. Only the catalog has no schema. */
+static bool is_well_formed(const Pb__ReplicaState *state, const struct replica *replica)
+{
+    struct range range = state_range(state);
+    if (!state->progress || !state->progress->applied_term || state->removed ||
+        state->membership_index > state->progress->applied_index ||
+        !membership_is_valid(state->membership) || range_is_empty(range) ||
+        !key_table_id(range.start) || (state->schema && !schema_is_valid(state->schema)))
+        return false;
+    return !replica || (!replica->state->schema == !state->schema &&
+                        bytes_equal(from_field(replica->state->start), range.start) &&
+                        range_covers(state_range(replica->state), range));
 }
 
 static bool accept_offer(struct replicas *replicas, const Pb__SnapshotRequest *offer,
                          struct rpc_sender sender)
 {
     const Pb__ReplicaState *state = offer->state;
-    if (!state->progress || !state->membership || replicas->intakes.count >= MAX_INTAKES ||
+    if (!is_well_formed(state, replicas_find(replicas, state->partition)) ||
+        replicas->intakes.count >= MAX_INTAKES ||
         rpc_is_short_of_space(replicas->rpc, rpc_self(replicas->rpc)))
         return false;
     /* A replica that is here needs no word from the catalog, which may itself be waiting for this.
@@ -217,6 +250,22 @@ static bool accept_offer(struct replicas *replicas, const Pb__SnapshotRequest *o
     return true;
 }
 
+/* Whether the keys go on rising, within the replica's ranges. */
+static bool rows_continue(struct intake *intake, const Pb__SnapshotRequest *request)
+{
+    struct spans spans = state_spans(&intake->piece, intake->state);
+    struct bytes last = buffer_bytes(&intake->last_key);
+    for (size_t i = 0; i < request->n_rows; i++) {
+        struct bytes key = from_field(request->rows[i]->key);
+        if (bytes_compare(last, key) >= 0 || !spans_hold(&spans, key))
+            return false;
+        last = key;
+    }
+    if (request->n_rows)
+        buffer_set(&intake->last_key, last);
+    return true;
+}
+
 void snapshot_receive(void *owner, const struct rpc_message *message)
 {
     struct replicas *replicas = owner;
@@ -232,7 +281,10 @@ void snapshot_receive(void *owner, const struct rpc_message *message)
         intake->request = request;
         intake->piece = arena;
         arena = (struct arena){0};
-        flow_wake(&intake->flow);
+        if (rows_continue(intake, request))
+            flow_wake(&intake->flow);
+        else
+            flow_cancel(&intake->flow);
         return;
     }
     /* A sender that offers again has given up its last transfer, and one that is down cannot go on.

@@ -61,6 +61,12 @@ static bool is_beyond_split(const struct writes *writes, struct bytes key)
     return writes->split_key.size && bytes_compare(key, writes->split_key) >= 0;
 }
 
+/* Then no leader is worth waiting for. */
+static bool is_stopped_by_space(const struct replica *replica)
+{
+    return !group_has_space(replica->group) && !group_has_quorum(replica->group);
+}
+
 /* Whether the replica may evaluate the write now. One with an id may be taken in one term only. */
 static Pb__PartitionAnswer__Status admit(struct write *write)
 {
@@ -69,6 +75,8 @@ static Pb__PartitionAnswer__Status admit(struct write *write)
     if (!replica)
         return write->visit->answer.status;
     const struct writes *writes = &replica->writes;
+    if (is_stopped_by_space(replica))
+        return PB__PARTITION_ANSWER__STATUS__FULL;
     uint64_t applied_index = replica->state->progress->applied_index;
     if (!replica_reign(replica) ||
         (request->id.len &&
@@ -322,14 +330,23 @@ static void load_done(struct job *job)
         advance_all(write);
 }
 
+static Pb__PartitionAnswer__Status refusal(const struct visit *visit)
+{
+    const struct rpc *rpc = visit->replicas->rpc;
+    const struct replica *replica = visit_replica(visit);
+    if (rpc_is_up(rpc, rpc_self(rpc)))
+        return PB__PARTITION_ANSWER__STATUS__OVERLOADED;
+    if (replica && is_stopped_by_space(replica))
+        return PB__PARTITION_ANSWER__STATUS__FULL;
+    /* It is only this node's disk, and another replica is about to lead. */
+    return PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
+}
+
 void write_submit(struct write *write)
 {
     struct replicas *replicas = write->visit->replicas;
     if (replicas->write_bytes > MAX_WRITE_BYTES || consensus_is_backlogged(replicas->consensus)) {
-        /* If it is only this node's disk, another replica is about to lead. */
-        visit_end(write->visit, rpc_is_up(replicas->rpc, rpc_self(replicas->rpc))
-                                    ? PB__PARTITION_ANSWER__STATUS__OVERLOADED
-                                    : PB__PARTITION_ANSWER__STATUS__ELSEWHERE);
+        visit_end(write->visit, refusal(write->visit));
         return;
     }
     EACH_TOUCH(touch, write)

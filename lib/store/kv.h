@@ -3,14 +3,16 @@
  * Durability: a write is atomic but not durable. After a crash the store holds a prefix of the
  *             writes made, which includes all those that ended before a completed flush began.
  * Threads:    every call may be made from any thread. Those marked "blocks" are not for a loop.
- * Failure:    an I/O error or a bad checksum stops the node, through host_fail.
+ * Full disk:  calls that block wait for space, except those that stage an import. Reads go on.
+ *             Once there is space again, the process may restart.
+ * Failure:    an I/O error or a bad checksum stops the node; the second raises the alarm, or is
+ *             ERROR_DAMAGED on opening.
  *
  * The simulator has an in-memory twin, and one test suite holds both to this contract. */
 #pragma once
 
 #include "base/arena.h"
-#include "base/error.h"
-#include "host/host.h"
+#include "store/alarm.h"
 
 struct kv;
 struct kv_batch;
@@ -20,6 +22,7 @@ struct kv_import;
 struct kv_options {
     size_t cache_bytes;
     size_t memtable_bytes;
+    struct alarm *alarm;
 };
 
 /* Blocks. */
@@ -80,10 +83,10 @@ void kv_compact(struct kv *kv, struct range range);
  * rows are staged on disk, in bounded memory. All these calls block. A crash discards a staged
  * import. */
 struct kv_import *kv_import_begin(struct kv *kv, const struct spans *spans);
-/* Keys must rise, and lie in the ranges. */
-void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value);
+/* Keys must rise, and lie in the ranges. False once the disk has been full: it cannot commit. */
+bool kv_import_add(struct kv_import *import, struct bytes key, struct bytes value);
 /* Every write that ended before this call is durable no later than the import. Nothing may write to
  * the ranges during the call, which reads the rows that are there. `key` sorts before them.
- * Frees the import. */
-void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value);
+ * Frees the import. False, with nothing changed, if the disk had no room to stage it. */
+bool kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value);
 void kv_import_abandon(struct kv_import *import);

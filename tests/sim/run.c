@@ -1,5 +1,7 @@
 #include "sim/run.h"
 
+#include "sim/contest.h"
+#include "sim/damage.h"
 #include "sim/invariants.h"
 
 #include <stdio.h>
@@ -8,7 +10,10 @@ enum {
     RUN_MS = 20000,
     WATCH_MS = 50,
     MAX_PARTITIONS = 64,
+    DAMAGE_STARTS = 40,
 };
+
+#define AMPLE_BYTES (100 * GIB)
 
 struct run {
     struct cluster *cluster;
@@ -17,6 +22,7 @@ struct run {
     /* A disk may be lost only while the other two zones have all the data, so one zone a run. */
     size_t fragile_zone;
     bool may_fail[SIM_NODES_MAX]; /* its disk has been made to */
+    struct sim_node *damaged;     /* it may stop for that, until the run brings it to light */
     uint64_t faults;
 };
 
@@ -69,15 +75,23 @@ static void crash_soon(struct run *run)
     machine_arm_crash(victim, operations, any_crash(run));
 }
 
+static bool stopped_for_damage(const struct run *run, const struct sim_node *node)
+{
+    const char *failure = machine_failure(node->machine);
+    return node == run->damaged && failure &&
+           (strstr(failure, "is damaged") || strstr(failure, "checksum mismatch"));
+}
+
 static void restart(struct run *run, size_t node)
 {
     struct sim_node *down = &run->cluster->nodes[node];
     if (machine_is_up(down->machine))
         return;
-    if (machine_failure(down->machine) && !run->may_fail[node])
+    if (machine_failure(down->machine) && !run->may_fail[node] && !stopped_for_damage(run, down))
         cluster_fail(run->cluster, "%s stopped: %s", down->config.name,
                      machine_failure(down->machine));
     machine_fail_syncs(down->machine, false);
+    machine_set_free_bytes(down->machine, AMPLE_BYTES); /* a start needs some */
     run->may_fail[node] = false;
     if (random_one_in(run->random, 4))
         down->config.workers = random_between(run->random, 1, 3);
@@ -95,6 +109,18 @@ static void bounce(struct run *run)
     crash_one(run);
     world_run(run->cluster->world, random_between(run->random, 0, 20));
     restart_all(run);
+}
+
+static void restart_contestants(void *run)
+{
+    restart_all(run);
+}
+
+static void contest(struct run *run)
+{
+    struct placed placed;
+    if (any_partition(run, &placed))
+        contest_election(run->cluster, &placed, restart_contestants, run);
 }
 
 static void lose_zone(struct run *run)
@@ -160,6 +186,14 @@ static void fail_syncs(struct run *run)
     machine_fail_syncs(run->cluster->nodes[node].machine, true);
 }
 
+/* Suddenly to the brim, or to where the node takes only deletes. */
+static void fill_disk(struct run *run)
+{
+    static const uint64_t free_bytes[] = {0, 0, 40 * KIB, 500 * MIB};
+    struct machine *victim = any_victim(run);
+    machine_set_free_bytes(victim, free_bytes[random_next(run->random) % COUNT_OF(free_bytes)]);
+}
+
 static void wipe_disk(struct run *run)
 {
     size_t node = any_node(run);
@@ -168,6 +202,18 @@ static void wipe_disk(struct run *run)
     struct machine *machine = run->cluster->nodes[node].machine;
     machine_crash(machine, any_crash(run));
     machine_wipe(machine);
+    run->fragile_zone = ZONE_COUNT;
+}
+
+static void damage_disk(struct run *run)
+{
+    size_t node = any_node(run);
+    struct machine *machine = run->cluster->nodes[node].machine;
+    if (node % ZONE_COUNT != run->fragile_zone || !machine_is_up(machine))
+        return;
+    if (random_one_in(run->random, 2) || !damage_log(run->cluster, node))
+        machine_damage_store(machine);
+    run->damaged = &run->cluster->nodes[node];
     run->fragile_zone = ZONE_COUNT;
 }
 
@@ -205,6 +251,7 @@ static void heal(struct run *run)
         struct machine *machine = run->cluster->nodes[node].machine;
         machine_arm_crash(machine, 0, CRASH_KILL);
         machine_fail_syncs(machine, false);
+        machine_set_free_bytes(machine, AMPLE_BYTES);
         for (enum lane lane = 0; lane < LANE_COUNT; lane++)
             machine_stall(machine, lane, false);
         if (machine_is_up(machine))
@@ -225,6 +272,7 @@ static const struct fault {
     {"crash", crash_one, 3},
     {"crash soon", crash_soon, 4},
     {"bounce", bounce, 4},
+    {"contest an election", contest, 2},
     {"lose a zone", lose_zone, 1},
     {"cut all power", cut_all_power, 2},
     {"freeze", freeze, 2},
@@ -233,7 +281,9 @@ static const struct fault {
     {"break connections", break_connections, 5},
     {"stall a disk", stall_disk, 2},
     {"fail syncs", fail_syncs, 1},
+    {"fill a disk", fill_disk, 3},
     {"wipe a disk", wipe_disk, 2},
+    {"damage a disk", damage_disk, 3},
     {"jump a clock", jump_clock, 1},
 };
 
@@ -281,6 +331,8 @@ static void choose_shape(struct run *run)
     cluster_set(cluster, "check_every_s", any_of(run, (const char *[]){"3", "20", "86400"}));
     cluster_set(cluster, "repair_after_s", any_of(run, (const char *[]){"1", "3", "600"}));
     cluster_set(cluster, "log_bytes", any_of(run, (const char *[]){"128KiB", "128KiB", "1MiB"}));
+    cluster_set(cluster, "memtable_bytes",
+                any_of(run, (const char *[]){"64KiB", "64MiB", "64MiB"}));
     for (size_t node = 0; node < cluster->node_count; node++)
         cluster->nodes[node].config.workers = random_between(run->random, 1, 2);
     struct workload_options *workload = &cluster->workload_options;
@@ -290,10 +342,21 @@ static void choose_shape(struct run *run)
     workload->item_bytes = 100 << random_between(run->random, 0, 5);
     workload->pause_ms = random_between(run->random, 20, 100);
     workload->timeout_ms = random_one_in(run->random, 2) ? 1000 : 12000;
+    workload->feeds = random_one_in(run->random, 2);
+    workload->local_index = random_one_in(run->random, 3);
     struct world_conditions *conditions = world_conditions(cluster->world);
     conditions->network_us = 100 << random_between(run->random, 0, 7);
     conditions->job_us[LANE_LOG] = 200 << random_between(run->random, 0, 7);
     run->fragile_zone = random_next(run->random) % ZONE_COUNT;
+}
+
+/* Damage may lie unread, but not through this many starts. */
+static void bring_damage_to_light(struct run *run)
+{
+    for (unsigned starts = 0; run->damaged && starts < DAMAGE_STARTS; starts++) {
+        machine_crash(run->damaged->machine, CRASH_KILL);
+        restart_all(run);
+    }
 }
 
 static void play(struct run *run)
@@ -304,6 +367,7 @@ static void play(struct run *run)
     inject_faults(run);
     world_log(cluster->world, "healing");
     heal(run);
+    bring_damage_to_light(run);
     if (cluster->failure[0] || !cluster_start_all(cluster) || !cluster_finish_workload(cluster) ||
         !invariants_settle(cluster))
         return;

@@ -1,8 +1,12 @@
 /* store/kv.h, simulated: one store a machine, in memory, which forgets what was not flushed. */
 #include "base/memory.h"
 #include "host/file.h"
-#include "sim/world/internal.h"
+#include "sim/world/disk.h"
 #include "sim/world/tree.h"
+
+enum {
+    DAMAGE_FOUND_ONE_IN = 3
+};
 
 enum change_kind {
     CHANGE_PUT,
@@ -30,7 +34,7 @@ struct kv_import {
     struct arena arena;
     struct spans spans;
     struct buffer last_key;
-    bool has_rows;
+    bool has_rows, failed;
     struct kv_batch batch;
 };
 
@@ -78,14 +82,16 @@ static void make_durable(struct kv *kv)
     kv->unflushed.size = 0;
 }
 
+static bool lacks_space(const struct kv *kv)
+{
+    return kv->unflushed.size &&
+           tree_bytes(kv->live) >= tree_bytes(kv->flushed) + disk_free_bytes(kv->host->machine);
+}
+
 static void flush_or_fail(struct kv *kv)
 {
-    struct machine *machine = kv->host->machine;
-    if (kv->unflushed.size && machine->disk.failing)
+    if (kv->unflushed.size && kv->host->machine->disk.failing)
         host_fail(kv->host, "the store cannot flush: Input/output error");
-    if (kv->unflushed.size &&
-        tree_bytes(kv->live) >= tree_bytes(kv->flushed) + disk_free_bytes(machine))
-        host_fail(kv->host, "the store cannot flush: No space left on device");
     make_durable(kv);
 }
 
@@ -98,6 +104,27 @@ static bool would_block(struct kv *kv, enum kv_reach reach)
     return reach == KV_MEMORY && world_chance(world, world->conditions.would_block_one_in);
 }
 
+static int check_sums(struct kv *kv, struct host *host, struct error *error)
+{
+    if (kv->damaged && world_chance(world_of(host), DAMAGE_FOUND_ONE_IN))
+        return error_set(error, ERROR_DAMAGED, "the store has a block checksum mismatch");
+    return 0;
+}
+
+static bool read_would_block(struct kv *kv, enum kv_reach reach)
+{
+    struct error error;
+    if (reach != KV_MEMORY && check_sums(kv, kv->host, &error) < 0)
+        alarm_fail(kv->alarm, kv->host, &error);
+    return would_block(kv, reach);
+}
+
+void machine_damage_store(struct machine *machine)
+{
+    world_log(machine->world, "%s: the store is damaged", machine->name);
+    machine->kv.damaged = true;
+}
+
 int kv_open(struct host *host, const char *directory, const struct kv_options *options,
             struct kv **kv, struct error *error)
 {
@@ -106,7 +133,13 @@ int kv_open(struct host *host, const char *directory, const struct kv_options *o
         return error_set(error, ERROR_INTERNAL, "cannot open the store in %s: it is open",
                          directory);
     TRY(directory_create(host, directory, error));
+    const struct inode *inode = disk_find(&host->machine->disk, directory);
+    if (opened->directory != inode)
+        kv_clear(opened);
+    opened->directory = inode;
+    TRY(check_sums(opened, host, error));
     opened->host = host;
+    opened->alarm = options->alarm;
     opened->memtable_bytes = options->memtable_bytes;
     *kv = opened;
     return 0;
@@ -166,7 +199,7 @@ enum kv_result kv_get(struct kv *kv, const struct kv_view *view, enum kv_reach r
                       struct bytes key, struct arena *arena, struct bytes *value)
 {
     struct bytes found = NO_BYTES;
-    if (would_block(kv, reach))
+    if (read_would_block(kv, reach))
         return KV_WOULD_BLOCK;
     if (!tree_get(view ? view->tree : kv->live, key, &found))
         return KV_ABSENT;
@@ -194,7 +227,7 @@ static bool visit_rationed(void *context, struct bytes key, struct bytes value)
 enum kv_result kv_scan(struct kv *kv, const struct kv_scan *scan)
 {
     struct rationed_scan rationed = {scan, UINT64_MAX, KV_OK};
-    if (would_block(kv, scan->reach))
+    if (read_would_block(kv, scan->reach))
         rationed = (struct rationed_scan){scan, random_between(&world_of(kv->host)->random, 0, 4),
                                           KV_WOULD_BLOCK};
     struct kv_view *now = kv_view_take(kv); /* the visitor may write */
@@ -236,20 +269,23 @@ enum kv_result kv_write(struct kv *kv, struct kv_batch *batch, enum kv_reach rea
 {
     struct bytes changes = buffer_bytes(&batch->changes);
     batch->changes.size = 0;
-    if (would_block(kv, reach))
+    if (would_block(kv, reach) ||
+        (reach == KV_MEMORY && kv->unflushed.size > kv->memtable_bytes && lacks_space(kv)))
         return KV_WOULD_BLOCK;
     WORLD_OUTSIDE();
     world_note_bytes(world_of(kv->host), changes);
     apply_write(&kv->live, changes);
     buffer_add(&kv->unflushed, changes);
     add_change(&kv->unflushed, CHANGE_END_OF_WRITE, NO_BYTES, NO_BYTES);
-    if (kv->unflushed.size > kv->memtable_bytes)
+    if (kv->unflushed.size > kv->memtable_bytes && !lacks_space(kv))
         flush_or_fail(kv);
     return KV_OK;
 }
 
 void kv_flush(struct kv *kv)
 {
+    if (lacks_space(kv))
+        job_await_space(kv->host);
     disk_operation_begin(kv->host);
     flush_or_fail(kv);
     disk_operation_end(kv->host);
@@ -274,7 +310,13 @@ struct kv_import *kv_import_begin(struct kv *kv, const struct spans *spans)
     return import;
 }
 
-void kv_import_add(struct kv_import *import, struct bytes key, struct bytes value)
+static bool has_room(struct kv_import *import)
+{
+    import->failed |= import->batch.changes.size > disk_free_bytes(import->kv->host->machine);
+    return !import->failed;
+}
+
+bool kv_import_add(struct kv_import *import, struct bytes key, struct bytes value)
 {
     process_block(import->kv->host);
     INVARIANT(spans_hold(&import->spans, key));
@@ -282,19 +324,25 @@ void kv_import_add(struct kv_import *import, struct bytes key, struct bytes valu
     import->has_rows = true;
     buffer_set(&import->last_key, key);
     kv_batch_put(&import->batch, key, value);
+    return has_room(import);
 }
 
-void kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
+bool kv_import_commit(struct kv_import *import, struct bytes key, struct bytes value)
 {
     struct kv *kv = import->kv;
     INVARIANT(bytes_compare(key, import->spans.ranges[0].start) < 0);
-    kv_batch_put(&import->batch, key, value);
+    if (!has_room(import)) {
+        kv_import_abandon(import);
+        return false;
+    }
     kv_flush(kv);
+    kv_batch_put(&import->batch, key, value);
     disk_operation_begin(kv->host);
     kv_write(kv, &import->batch, KV_DISK);
     flush_or_fail(kv);
     disk_operation_end(kv->host);
     kv_import_abandon(import);
+    return true;
 }
 
 void kv_import_abandon(struct kv_import *import)
