@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 const char *const action_names[ACTION_COUNT] = {
-    "increment", "swap", "read",  "read-eventually", "insert",  "delete",
-    "query",     "scan", "table", "expire",          "reindex", "audit",
+    "increment", "swap",   "read",    "read-eventually", "insert",   "delete",  "query",  "scan",
+    "table",     "expire", "reindex", "audit",           "transfer", "balance", "append", "view",
 };
 
 const char *const outcome_names[] = {"invoke", "ok", "fail", "unknown"};
@@ -56,5 +56,8 @@ void history_free(struct history *history)
 {
     arena_free(&history->arena);
     buffer_free(&history->events);
+    for (size_t at = 0; at < history->lists.size; at += sizeof(struct buffer))
+        buffer_free((struct buffer *)(history->lists.data + at));
+    buffer_free(&history->lists);
     *history = (struct history){0};
 }

@@ -20,6 +20,11 @@ enum action {
     ACTION_EXPIRE,
     ACTION_REINDEX,
     ACTION_AUDIT,
+    /* Transactions: on a bank's accounts, and on lists. */
+    ACTION_TRANSFER,
+    ACTION_BALANCE,
+    ACTION_APPEND,
+    ACTION_VIEW,
     ACTION_COUNT,
 };
 
@@ -40,6 +45,12 @@ struct moment {
     uint64_t us;
 };
 
+/* One of an event's lists. */
+struct sighting {
+    uint64_t list;
+    size_t length; /* as it was read; or as an append left it, once a read has shown that */
+};
+
 struct event {
     uint64_t id; /* from 1 */
     enum action action;
@@ -56,6 +67,9 @@ struct event {
     bool wrote;
     uint64_t version;
     uint64_t writer;
+
+    struct sighting *lists;
+    size_t list_count;
 };
 
 static inline bool event_saw_register(const struct event *event)
@@ -77,6 +91,7 @@ enum {
 struct history {
     struct arena arena;
     struct buffer events; /* of pointers */
+    struct buffer lists;  /* of buffers of ids: the longest that each list has been seen */
     uint64_t serial;
     struct violation violations[MAX_VIOLATIONS]; /* the first ones */
     size_t violation_count;                      /* of all */
@@ -97,3 +112,10 @@ void history_free(struct history *history);
  * write took effect twice, or after it was refused; and that eventual reads saw what their own node
  * had acknowledged. Takes time in proportion to n log n. */
 void history_check_registers(struct history *history);
+
+/* Records that the next element of one of `read`'s lists is the id of an append. */
+void history_saw_append(struct history *history, const struct event *read, struct sighting *seen,
+                        uint64_t id);
+/* Checks that the events on lists are strictly serializable, whatever became of the unknown ones.
+ * Takes linear time. */
+void history_check_lists(struct history *history);

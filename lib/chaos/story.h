@@ -29,8 +29,10 @@ struct workload {
     uint64_t table_name;
     bool table_in_doubt;
     const struct event *table_event;
-    unsigned audited;
+    unsigned audited; /* events */
+    enum action last_audited;
     unsigned audit_attempts;
+    uint64_t appends, audited_lists;
 };
 
 struct client {
@@ -46,6 +48,11 @@ struct client {
 
     uint64_t pause_ms; /* a story may ask for this before the next */
     struct audit *audit;
+
+    /* A transaction with a token is sent again so many times. */
+    bool has_token;
+    unsigned repeats;
+    bool in_doubt; /* one of those has had no clear answer */
 
     /* A listing, while it is paged through. */
     struct buffer start_key;
@@ -69,6 +76,7 @@ extern const struct story increment_story, swap_story, read_story;
 extern const struct story insert_story, delete_story, listing_story;
 extern const struct story table_story;
 extern const struct story expire_story, reindex_story, audit_story;
+extern const struct story transfer_story, balance_story, append_story, view_story;
 
 #define STREAMS "DynamoDBStreams_20120810."
 #define INDEX_BY_WRITER "by-writer"
@@ -82,6 +90,7 @@ enum {
 
 #define ON_TABLE "{\"TableName\":\"" WORKLOAD_TABLE "\","
 
+bool story_choose_nothing(struct client *client, uint64_t *key);
 /* Adds `,"pad":{"S":"..."}` of a random size. */
 void story_pad(struct client *client, struct buffer *body);
 /* The text of an attribute of that type; empty if there is none. */
@@ -93,5 +102,7 @@ enum outcome story_unexpected(struct client *client);
 /* The CreateTable of a table with string keys `pk` and `sk`. */
 void story_create_table(struct buffer *body, const char *name);
 void story_create_fed_table(struct buffer *body, bool local_index);
+/* Whether the audit has read every list. */
+bool story_lists_are_audited(const struct workload *workload);
 /* Frees what an audit holds, if there is one. */
 void story_end_audit(struct client *client);

@@ -19,11 +19,8 @@ static const struct {
     [ACTION_QUERY] = {&listing_story, 2},        [ACTION_SCAN] = {&listing_story, 1},
     [ACTION_TABLE] = {&table_story, 3},          [ACTION_EXPIRE] = {&expire_story, 4},
     [ACTION_REINDEX] = {&reindex_story, 2},      [ACTION_AUDIT] = {&audit_story, 0},
-};
-
-enum {
-    PLAIN_WEIGHT = 100,
-    FEEDS_WEIGHT = 6, /* of the actions that come last */
+    [ACTION_TRANSFER] = {&transfer_story, 10},   [ACTION_BALANCE] = {&balance_story, 4},
+    [ACTION_APPEND] = {&append_story, 14},       [ACTION_VIEW] = {&view_story, 12},
 };
 
 void story_pad(struct client *client, struct buffer *body)
@@ -65,7 +62,7 @@ void story_create_table(struct buffer *body, const char *name)
                   name);
 }
 
-static bool choose_nothing(struct client *client, uint64_t *key)
+bool story_choose_nothing(struct client *client, uint64_t *key)
 {
     (void)client;
     *key = 0;
@@ -103,36 +100,47 @@ static enum outcome prepare_answer(struct client *client, const char *error, yyj
     return OUTCOME_OK;
 }
 
-static const struct story prepare_story = {choose_nothing, prepare_request, prepare_answer, true};
+static const struct story prepare_story = {story_choose_nothing, prepare_request, prepare_answer,
+                                           true};
 
 static uint64_t now_us(const struct workload *workload)
 {
     return host_monotonic_us(loop_host(workload->loop));
 }
 
+static unsigned weight_of(const struct workload_options *options, enum action action)
+{
+    bool wanted = action >= ACTION_TRANSFER ? options->transactions
+                                            : action < ACTION_EXPIRE || options->feeds;
+    return wanted ? repertoire[action].weight : 0;
+}
+
 static enum action draw_action(struct workload *workload)
 {
-    uint64_t drawn = random_next(&workload->random) %
-                     (PLAIN_WEIGHT + (workload->options->feeds ? FEEDS_WEIGHT : 0));
+    unsigned total = 0;
+    for (enum action action = 0; action < ACTION_COUNT; action++)
+        total += weight_of(workload->options, action);
+    uint64_t drawn = random_between(&workload->random, 0, total - 1);
     enum action action = 0;
-    for (; drawn >= repertoire[action].weight; action++)
-        drawn -= repertoire[action].weight;
+    for (; drawn >= weight_of(workload->options, action); action++)
+        drawn -= weight_of(workload->options, action);
     return action;
 }
 
-static unsigned audit_length(const struct workload *workload)
-{
-    return 2 * workload->options->registers + 1 + workload->options->feeds;
-}
-
-/* The audit reads and then increments each register, scans the set, and at last looks at the feeds.
- */
+/* The audit reads and then increments each register, scans the set, looks at the bank and the
+ * lists, and at last at the feeds. ACTION_COUNT when it is over. */
 static enum action audit_action(const struct workload *workload)
 {
-    return workload->audited > 2 * workload->options->registers    ? ACTION_AUDIT
-           : workload->audited == 2 * workload->options->registers ? ACTION_SCAN
-           : workload->audited % 2                                 ? ACTION_INCREMENT
-                                                                   : ACTION_READ;
+    const struct workload_options *options = workload->options;
+    if (workload->audited < 2 * options->registers)
+        return workload->audited % 2 ? ACTION_INCREMENT : ACTION_READ;
+    if (workload->last_audited < ACTION_SCAN)
+        return ACTION_SCAN;
+    if (options->transactions && workload->last_audited == ACTION_SCAN)
+        return ACTION_BALANCE;
+    if (options->transactions && !story_lists_are_audited(workload))
+        return ACTION_VIEW;
+    return options->feeds && workload->last_audited != ACTION_AUDIT ? ACTION_AUDIT : ACTION_COUNT;
 }
 
 enum {
@@ -147,7 +155,7 @@ static int client_choose(struct flow *flow)
     struct workload *workload = client->workload;
     bool first = client == workload->clients;
     if (workload->abandoned ||
-        (workload->finishing && (!first || workload->audited == audit_length(workload))))
+        (workload->finishing && (!first || audit_action(workload) == ACTION_COUNT)))
         return FLOW_DONE;
     bool preparing = workload->phase == WORKLOAD_PREPARING;
     if (preparing ? !first : workload->finishing && workload->active_clients > 1) {
@@ -161,6 +169,7 @@ static int client_choose(struct flow *flow)
                          : auditing ? audit_action(workload)
                                     : draw_action(workload);
     client->story = preparing ? &prepare_story : repertoire[action].story;
+    client->has_token = client->in_doubt = false;
     uint64_t key = 0;
     if (!client->story->choose(client, &key))
         return CLIENT_CHOOSE;
@@ -230,9 +239,20 @@ static int client_receive(struct flow *flow)
     struct client *client = CONTAINER_OF(flow, struct client, flow);
     struct workload *workload = client->workload;
     struct event *event = client->event;
-    event->outcome = read_answer(client);
-    if (event->outcome == OUTCOME_PENDING)
+    enum outcome outcome = read_answer(client);
+    if (outcome == OUTCOME_PENDING)
         return CLIENT_SEND;
+    client->in_doubt |= outcome == OUTCOME_UNKNOWN;
+    if (client->repeats) {
+        client->repeats--;
+        if (!workload->options->loyal)
+            event->node =
+                (unsigned)(random_next(&workload->random) % workload->options->node_count);
+        return CLIENT_SEND;
+    }
+    event->outcome = client->has_token && event->wrote ? OUTCOME_OK
+                     : client->in_doubt                ? OUTCOME_UNKNOWN
+                                                       : outcome;
     event->status = client->call.status;
     event->returned = history_moment(&workload->history, now_us(workload));
     /* Across a restart it is not known which of the node's lives answered. */
@@ -240,7 +260,10 @@ static int client_receive(struct flow *flow)
                              ? client->node_starts
                              : UINT32_MAX - (unsigned)event->id;
     observe(client);
-    workload->audited += workload->phase == WORKLOAD_AUDITING && event->outcome == OUTCOME_OK;
+    if (workload->phase == WORKLOAD_AUDITING && event->outcome == OUTCOME_OK) {
+        workload->audited++;
+        workload->last_audited = event->action;
+    }
     if (event->outcome != OUTCOME_OK)
         flow_sleep(flow, MAX(FAILURE_PAUSE_MS, client->pause_ms));
     else if (workload->options->pause_ms && !workload->finishing)
@@ -268,6 +291,7 @@ static void client_done(struct flow *flow)
     if (--workload->active_clients)
         return;
     history_check_registers(&workload->history);
+    history_check_lists(&workload->history);
     workload->phase = WORKLOAD_DONE;
 }
 

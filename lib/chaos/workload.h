@@ -22,7 +22,8 @@ struct workload_options {
     /* Each client keeps to one node, so that one which hangs holds up only its own clients. */
     bool loyal;
     uint64_t seed;
-    bool feeds;       /* the table has a stream, global indexes and a time to live */
+    bool feeds; /* the table has a stream, global indexes and a time to live */
+    bool transactions;
     bool local_index; /* with `feeds`; its collections are then never split */
     /* Optional: hears of each event when it begins, and again when it ends. */
     void (*observe)(void *owner, const struct event *event);

@@ -23,7 +23,7 @@ static bool is_well_formed(const struct visit *visit)
     if (!replica || replica->state->schema)
         return true;
     return command && !request->get && !request->range && !request->write && !request->shipment &&
-           !request->fill && !request->changes &&
+           !request->fill && !request->changes && !request->transact &&
            (command->kind == PB__COMMAND__KIND__CHECK ||
             command->kind == PB__COMMAND__KIND__CHECKSUM ||
             (command->kind == PB__COMMAND__KIND__RECONFIGURE && command->goal));

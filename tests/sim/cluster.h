@@ -29,6 +29,7 @@ struct cluster {
     struct workload_options workload_options;
     struct workload *workload;
     bool tampered;      /* the test has changed a replica behind its back */
+    bool forgets_soon;  /* receipts must be gone when it has settled */
     char failure[1024]; /* the first broken expectation; empty if none */
 };
 

@@ -25,7 +25,8 @@ static uint64_t mix_bytes(uint64_t digest, struct bytes run)
 static uint64_t state_digest(const Pb__ReplicaState *state)
 {
     SCOPED_ARENA(arena);
-    uint64_t digest = mix_bytes(state->dropped, from_field(state->start));
+    uint64_t digest =
+        mix_bytes(random_mix(state->floor_ms) + state->dropped, from_field(state->start));
     digest = mix_bytes(digest, from_field(state->end));
     digest = mix_bytes(digest, message_pack(&arena, state->membership));
     for (size_t i = 0; i < state->n_feeds; i++)
@@ -154,6 +155,12 @@ static void audit_replica(struct audit *audit, struct placement *placement,
                !state->feeds[i]->filling && !state->feeds[i]->awaits &&
                    state->feeds[i]->kind != PB__FEED__KIND__RETIRED,
                id, "a feed is held up");
+    expect(audit, !totals_of(placement, space_range(&arena, SPACE_MARKS, state_range(state))).rows,
+           id, "an item stays marked");
+    expect(audit,
+           !audit->cluster->forgets_soon ||
+               !totals_of(placement, space_range(&arena, SPACE_RECEIPTS, state_range(state))).rows,
+           id, "a receipt is never deleted");
     audit->own_rows_allowed += 2 + state->n_sources;
     expect(audit, listed && record_has_node(listed->record, rpc_self(placement_rpc(placement))), id,
            "a node keeps a replica that is not its own");

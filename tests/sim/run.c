@@ -343,6 +343,10 @@ static void choose_shape(struct run *run)
     workload->pause_ms = random_between(run->random, 20, 100);
     workload->timeout_ms = random_one_in(run->random, 2) ? 1000 : 12000;
     workload->feeds = random_one_in(run->random, 2);
+    workload->transactions = random_one_in(run->random, 2);
+    cluster->forgets_soon = random_one_in(run->random, 4);
+    if (cluster->forgets_soon) /* yet later than a client's last repeat */
+        cluster_set(cluster, "token_retention_s", "40");
     workload->local_index = random_one_in(run->random, 3);
     struct world_conditions *conditions = world_conditions(cluster->world);
     conditions->network_us = 100 << random_between(run->random, 0, 7);
