@@ -40,6 +40,9 @@ static const struct {
     [ERROR_EXPIRED_ITERATOR] = {400, DYNAMODB "ExpiredIteratorException"},
     [ERROR_TRIMMED] = {400, DYNAMODB "TrimmedDataAccessException"},
     [ERROR_TRANSACTION_CONFLICT] = {400, DYNAMODB "TransactionConflictException"},
+    [ERROR_TRANSACTION_CANCELLED] = {400, DYNAMODB "TransactionCanceledException"},
+    [ERROR_TRANSACTION_IN_PROGRESS] = {400, DYNAMODB "TransactionInProgressException"},
+    [ERROR_TOKEN_MISMATCH] = {400, DYNAMODB "IdempotentParameterMismatchException"},
 };
 
 _Static_assert(COUNT_OF(errors) == ERROR_TYPE_COUNT, "every error type needs a row");
@@ -50,7 +53,7 @@ static struct bytes make_request_id(struct random *random, uint8_t id[static REQ
     for (size_t i = 0; i < REQUEST_ID_SIZE; i++, bits >>= 4) {
         if (i % 16 == 0)
             bits = random_next(random);
-        id[i] = (uint8_t)"0123456789ABCDEF"[bits & 15];
+        id[i] = (uint8_t) "0123456789ABCDEF"[bits & 15];
     }
     return bytes_of(id, REQUEST_ID_SIZE);
 }
@@ -84,14 +87,15 @@ void answer_success(struct http_request *http, struct bytes json)
 }
 
 void answer_error(struct http_request *http, struct buffer *json, const struct error *error,
-                  struct bytes item)
+                  struct bytes members)
 {
     INVARIANT(error->type > ERROR_NONE && error->type < ERROR_TYPE_COUNT);
     buffer_set(json, BYTES("{"));
     OUTPUT_STRING(json, "__type", bytes_of_text(errors[error->type].type));
-    OUTPUT_STRING(json, "message", bytes_of_text(error->message));
-    if (item.size)
-        OUTPUT_ITEM(json, "Item", item);
+    if (error->message[0])
+        OUTPUT_STRING(json, "message", bytes_of_text(error->message));
+    if (members.size)
+        output_begin(json, members);
     buffer_add_byte(json, '}');
     respond(http, errors[error->type].status, BYTES(JSON_TYPE), buffer_bytes(json));
 }

@@ -4,7 +4,8 @@
 #include "http/server.h"
 
 void answer_success(struct http_request *http, struct bytes json);
-/* Builds the body in `json`. `item` goes with the error, if it is not empty. */
+/* Builds the body in `json`. `members` is JSON that goes into it after the message; either may be
+ * empty. */
 void answer_error(struct http_request *http, struct buffer *json, const struct error *error,
-                  struct bytes item);
+                  struct bytes members);
 void answer_healthy(struct http_request *http);

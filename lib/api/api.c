@@ -58,7 +58,7 @@ static void finish(struct request *request, bool succeeded)
         buffer_add_byte(&json, '}');
         answer_success(request->http, buffer_bytes(&json));
     } else {
-        answer_error(request->http, &json, &request->error, request->error_item);
+        answer_error(request->http, &json, &request->error, request->error_members);
     }
     if (api->spare.data || json.capacity > SPARE_CAPACITY_MAX)
         buffer_free(&json);

@@ -1,5 +1,8 @@
 #include "api/batch.h"
 
+#include "api/collection_metrics.h"
+#include "item/key.h"
+
 static yyjson_val *list_of(const struct batch_rules *rules, yyjson_val *asked)
 {
     return rules->list_member ? yyjson_obj_get(asked, rules->list_member) : asked;
@@ -62,13 +65,20 @@ int batch_check_tables(struct request *request, const struct batch *batch)
     return 0;
 }
 
-int batch_check_distinct(struct request *request, const struct batch *batch)
+bool batch_has_duplicates(const struct batch *batch)
 {
     for (size_t i = 1; i < batch->count; i++)
-        for (size_t j = 0; j < i; j++)
+        for (size_t j = 0; batch->entries[i].key.size && j < i; j++)
             if (bytes_equal(batch->entries[i].key, batch->entries[j].key))
-                return error_set(&request->error, ERROR_VALIDATION,
-                                 "Provided list of item keys contains duplicates");
+                return true;
+    return false;
+}
+
+int batch_check_distinct(struct request *request, const struct batch *batch)
+{
+    if (batch_has_duplicates(batch))
+        return error_set(&request->error, ERROR_VALIDATION,
+                         "Provided list of item keys contains duplicates");
     return 0;
 }
 
@@ -94,8 +104,10 @@ static bool is_finished(const struct batch_table *table)
     return true;
 }
 
-static void report_consumed(struct request *request, const struct batch *batch)
+void batch_report_consumed(struct request *request, const struct batch *batch)
 {
+    if (!consumed_is_wanted(request))
+        return;
     struct buffer *json = request_answer(request);
     OUTPUT_OPEN(json, "ConsumedCapacity", "[");
     for (size_t i = 0; i < batch->table_count; i++) {
@@ -114,6 +126,47 @@ void batch_end_answer(struct request *request, const struct batch *batch,
         if (!is_finished(&batch->tables[i]))
             write_unprocessed(json, &batch->tables[i]);
     buffer_add_byte(json, '}');
-    if (consumed_is_wanted(request))
-        report_consumed(request, batch);
+    batch_report_consumed(request, batch);
+}
+
+/* Each collection is reported once, as its last entry found it. */
+static bool is_last_in_collection(const struct batch_table *table, size_t place)
+{
+    struct bytes collection =
+        key_collection(table->reply.table->schema->key, table->entries[place].key);
+    for (size_t i = place + 1; i < table->count; i++)
+        if (table->entries[i].processed && bytes_start_with(table->entries[i].key, collection))
+            return false;
+    return true;
+}
+
+static void write_metrics(struct request *request, const struct batch_table *table)
+{
+    struct buffer *json = request_answer(request);
+    output_key(json, json_bytes(table->name));
+    buffer_add_byte(json, '[');
+    for (size_t i = 0; i < table->count; i++) {
+        const struct batch_entry *entry = &table->entries[i];
+        if (!entry->processed || !is_last_in_collection(table, i))
+            continue;
+        output_separate(json);
+        collection_metrics_write(request, table->reply.table, entry->attributes,
+                                 entry->written.result);
+    }
+    buffer_add_byte(json, ']');
+}
+
+void batch_report_metrics(struct request *request, const struct batch *batch)
+{
+    struct buffer *json = request_answer(request);
+    size_t written = 0;
+    for (size_t i = 0; i < batch->table_count; i++) {
+        if (!collection_metrics_are_wanted(request, batch->tables[i].reply.table))
+            continue;
+        if (!written++)
+            OUTPUT_OPEN(json, "ItemCollectionMetrics", "{");
+        write_metrics(request, &batch->tables[i]);
+    }
+    if (written)
+        buffer_add_byte(json, '}');
 }

@@ -1,4 +1,4 @@
-/* What BatchGetItem and BatchWriteItem share: tables, each with a run of entries. */
+/* What batches and transactions share: tables, each with a run of entries. */
 #pragma once
 
 #include "api/consumed.h"
@@ -48,7 +48,8 @@ int batch_begin(struct request *request, const struct batch_rules *rules, struct
 int batch_find_tables(struct request *request, struct batch *batch);
 /* In the next step. */
 int batch_check_tables(struct request *request, const struct batch *batch);
-/* Once every entry has its key. */
+/* Among the entries that have a key. */
+bool batch_has_duplicates(const struct batch *batch);
 int batch_check_distinct(struct request *request, const struct batch *batch);
 
 /* Whether this failure changed nothing, so that the client may send the entry again. */
@@ -59,3 +60,6 @@ int batch_check_progress(struct request *request, const struct batch *batch,
 /* Appends the map of the tables that have unprocessed entries, and then ConsumedCapacity. */
 void batch_end_answer(struct request *request, const struct batch *batch,
                       void (*write_unprocessed)(struct buffer *, const struct batch_table *));
+/* These add ConsumedCapacity and ItemCollectionMetrics, if the request asked for them. */
+void batch_report_consumed(struct request *request, const struct batch *batch);
+void batch_report_metrics(struct request *request, const struct batch *batch);

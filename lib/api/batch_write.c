@@ -1,6 +1,5 @@
 /* BatchWriteItem. Every entry is validated before any is sent. */
 #include "api/batch.h"
-#include "api/collection_metrics.h"
 #include "api/consumed.h"
 #include "api/item_input.h"
 #include "api/operation.h"
@@ -129,48 +128,6 @@ static void write_unprocessed(struct buffer *json, const struct batch_table *tab
     buffer_add_byte(json, ']');
 }
 
-/* Each collection is reported once, as its last entry found it. */
-static bool is_last_in_collection(const struct batch_table *table, size_t place)
-{
-    struct bytes collection =
-        key_collection(table->reply.table->schema->key, table->entries[place].key);
-    for (size_t i = place + 1; i < table->count; i++)
-        if (table->entries[i].processed && bytes_start_with(table->entries[i].key, collection))
-            return false;
-    return true;
-}
-
-static void write_metrics(struct request *request, const struct batch_table *table)
-{
-    struct buffer *json = request_answer(request);
-    output_key(json, json_bytes(table->name));
-    buffer_add_byte(json, '[');
-    for (size_t i = 0; i < table->count; i++) {
-        const struct batch_entry *entry = &table->entries[i];
-        if (!entry->processed || !is_last_in_collection(table, i))
-            continue;
-        output_separate(json);
-        collection_metrics_write(request, table->reply.table, entry->attributes,
-                                 entry->written.result);
-    }
-    buffer_add_byte(json, ']');
-}
-
-static void report_metrics(struct request *request, const struct batch *batch)
-{
-    struct buffer *json = request_answer(request);
-    size_t written = 0;
-    for (size_t i = 0; i < batch->table_count; i++) {
-        if (!collection_metrics_are_wanted(request, batch->tables[i].reply.table))
-            continue;
-        if (!written++)
-            OUTPUT_OPEN(json, "ItemCollectionMetrics", "{");
-        write_metrics(request, &batch->tables[i]);
-    }
-    if (written)
-        buffer_add_byte(json, '}');
-}
-
 static int writes_answer(struct flow *flow)
 {
     struct request *request = request_of(flow);
@@ -185,7 +142,7 @@ static int writes_answer(struct flow *flow)
     TRY(batch_check_progress(request, batch, batch->entries[0].written.failure));
     OUTPUT_NAME(request_answer(request), "UnprocessedItems");
     batch_end_answer(request, batch, write_unprocessed);
-    report_metrics(request, batch);
+    batch_report_metrics(request, batch);
     return FLOW_DONE;
 }
 

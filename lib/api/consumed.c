@@ -39,29 +39,38 @@ bool consumed_is_wanted(const struct request *request)
     return asked && !INPUT_IS(asked, "NONE");
 }
 
-static void write_units(struct buffer *json, uint64_t halves)
+static void write_amount(struct buffer *json, const char *name, uint64_t halves)
 {
-    OUTPUT_NUMBER(json, "CapacityUnits", halves / 2);
+    output_key(json, bytes_of_text(name));
+    buffer_add_decimal(json, halves / 2);
     buffer_add(json, halves % 2 ? BYTES(".5") : BYTES(".0"));
 }
 
-static void write_share(struct buffer *json, const char *name, uint64_t halves)
+static void write_units(struct buffer *json, const struct consumed *consumed, uint64_t halves)
+{
+    write_amount(json, "CapacityUnits", consumed->transaction_units ? 2 * halves : halves);
+    if (consumed->transaction_units)
+        write_amount(json, consumed->transaction_units, 2 * halves);
+}
+
+static void write_share(struct buffer *json, const struct consumed *consumed, const char *name,
+                        uint64_t halves)
 {
     output_key(json, bytes_of_text(name));
     buffer_add_byte(json, '{');
-    write_units(json, halves);
+    write_units(json, consumed, halves);
     buffer_add_byte(json, '}');
 }
 
-static void write_indexes(struct buffer *json, const struct index_charge *charges, bool global)
+static void write_indexes(struct buffer *json, const struct consumed *consumed, bool global)
 {
     size_t written = 0;
-    for (const struct index_charge *charge = charges; charge; charge = charge->next) {
+    for (const struct index_charge *charge = consumed->indexes; charge; charge = charge->next) {
         if (charge->global != global)
             continue;
         if (!written++)
             buffer_format(json, ",\"%sSecondaryIndexes\":{", global ? "Global" : "Local");
-        write_share(json, charge->name, charge->halves);
+        write_share(json, consumed, charge->name, charge->halves);
     }
     if (written)
         buffer_add_byte(json, '}');
@@ -75,11 +84,11 @@ void consumed_write(struct request *request, yyjson_val *table, struct consumed 
     struct buffer *json = request_answer(request);
     buffer_add_byte(json, '{');
     OUTPUT_STRING(json, "TableName", json_bytes(table));
-    write_units(json, halves);
+    write_units(json, &consumed, halves);
     if (INPUT_IS(INPUT(request->input, "ReturnConsumedCapacity"), "INDEXES")) {
-        write_share(json, "Table", consumed.table_halves);
-        write_indexes(json, consumed.indexes, false);
-        write_indexes(json, consumed.indexes, true);
+        write_share(json, &consumed, "Table", consumed.table_halves);
+        write_indexes(json, &consumed, false);
+        write_indexes(json, &consumed, true);
     }
     buffer_add_byte(json, '}');
 }

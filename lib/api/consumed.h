@@ -11,6 +11,8 @@ extern const struct shape consumed_shape;
 struct consumed {
     uint64_t table_halves;
     struct index_charge *indexes;
+    /* A transaction costs twice the amounts, and gives each again under this name. */
+    const char *transaction_units;
 };
 
 /* These borrow the indexes' names. */

@@ -1,8 +1,7 @@
+#include "api/action_input.h"
 #include "api/consumed.h"
-#include "api/item_input.h"
 #include "api/operation.h"
 #include "item/capacity.h"
-#include "item/key.h"
 
 const struct member get_item_members[] = {
     TABLE_MEMBER,
@@ -21,7 +20,7 @@ enum {
 };
 
 struct get_item {
-    struct bytes key_attributes;
+    struct action_input input;
     bool consistent;
     struct table_reply table;
     Pb__Get get;
@@ -31,18 +30,12 @@ struct get_item {
 static int get_prepare(struct flow *flow)
 {
     struct request *request = request_of(flow);
-    struct error *error = &request->error;
     yyjson_val *input = request->input;
     struct get_item *state = request->state = ARENA_NEW(request->arena, struct get_item);
-    struct expr_source source;
-    struct expressions expressions;
-    TRY(item_input_expressions(get_item_members, input, &source, error));
-    TRY(item_parse(request->arena, INPUT(input, "Key"), &state->key_attributes, error));
-    TRY(expr_compile(request->arena, &source, &expressions, error));
-    TRY(members_refuse_unbuilt(get_item_members, input, error));
+    state->input.members = get_item_members;
+    state->input.object = input;
+    TRY(action_parse_get(request, &state->input, &state->get));
     state->consistent = yyjson_is_true(INPUT(input, "ConsistentRead"));
-    pb__get__init(&state->get);
-    state->get.projection = to_field(expressions.compiled[EXPR_PROJECTION]);
     TRY(request_find_table(request, INPUT(input, "TableName"), &state->table));
     return GET_SEND;
 }
@@ -55,7 +48,7 @@ static int get_send(struct flow *flow)
     TRY(request_check_wanted(request));
     const Pb__Table *table = state->table.table;
     struct bytes key;
-    TRY(key_of_attributes(request->arena, table, state->key_attributes, &key, &request->error));
+    TRY(action_find_key(request, &state->input, table, &key));
     state->get.key = to_field(key);
     router_get(&request->caller, table, &state->get, state->consistent, &state->reply);
     return GET_ANSWER;

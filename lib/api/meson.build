@@ -1,4 +1,4 @@
-api_uses = [base, deflate, expr, http, item, proto, stream]
+api_uses = [base, crypto, deflate, expr, http, item, proto, stream]
 api = declare_dependency(
   link_with: static_library(
     'api',
@@ -10,6 +10,8 @@ api = declare_dependency(
     files('collection_metrics.c', 'index_updates.c', 'named_table.c', 'read_source.c',
           'table_shapes.c', 'time_to_live.c', 'update_table.c'),
     files('streams.c', 'streams_describe.c', 'streams_names.c', 'streams_read.c'),
+    files('action_input.c', 'cancellation.c', 'transact_get.c', 'transact_write.c',
+          'transaction.c'),
     dependencies: api_uses,
   ),
   dependencies: api_uses,

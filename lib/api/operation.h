@@ -33,6 +33,9 @@ extern const struct member query_members[], scan_members[];
 extern const struct flow_step batch_get_steps[], batch_write_steps[];
 extern const struct member batch_get_members[], batch_write_members[];
 
+extern const struct flow_step transact_get_steps[], transact_write_steps[];
+extern const struct member transact_get_members[], transact_write_members[];
+
 extern const struct flow_step create_table_steps[], describe_table_steps[], delete_table_steps[];
 extern const struct member create_table_members[], named_table_members[];
 

@@ -4,16 +4,19 @@
 
 #define NOT_FOUND "Requested resource not found"
 
+enum error_type request_failure_type(const Pb__Failure *failure)
+{
+    bool known = failure->type > ERROR_NONE && failure->type < ERROR_TYPE_COUNT;
+    return known ? (enum error_type)failure->type : ERROR_INTERNAL;
+}
+
 int request_check_reply(struct request *request, const Pb__Failure *failure)
 {
     if (!failure)
         return 0;
     if (failure->type == ERROR_RESOURCE_NOT_FOUND)
         return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND, NOT_FOUND);
-    /* A newer node may know types that this one does not. */
-    bool known = failure->type > ERROR_NONE && failure->type < ERROR_TYPE_COUNT;
-    return error_set(&request->error, known ? (enum error_type)failure->type : ERROR_INTERNAL, "%s",
-                     failure->message);
+    return error_set(&request->error, request_failure_type(failure), "%s", failure->message);
 }
 
 int request_check_wanted(struct request *request)

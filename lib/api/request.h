@@ -16,9 +16,9 @@ struct request {
     const struct operation *operation;
     yyjson_val *input;
     const char *region;
-    const char *arn_prefix;  /* of this cluster's tables */
-    void *state;             /* the operation's own */
-    struct bytes error_item; /* goes with the error, if not empty */
+    const char *arn_prefix;     /* of this cluster's tables */
+    void *state;                /* the operation's own */
+    struct bytes error_members; /* JSON that goes with the error, if not empty */
 
     /* The driver's own. */
     struct api *api;
@@ -36,6 +36,8 @@ static inline struct request *request_of(struct flow *flow)
 /* The answer, in which an object has been opened. Add its members; the driver closes it. */
 struct buffer *request_answer(struct request *request);
 
+/* ERROR_INTERNAL for a type that only a newer node knows. */
+enum error_type request_failure_type(const Pb__Failure *failure);
 /* Fails with a reply's failure, if it has one. */
 int request_check_reply(struct request *request, const Pb__Failure *failure);
 

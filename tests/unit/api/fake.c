@@ -205,19 +205,34 @@ void router_list_tables(const struct caller *caller, const char *after, size_t l
     }
 }
 
+static Pb__WriteResult *result_of_write(const Pb__Write *write, Pb__Failure *failure)
+{
+    Pb__WriteResult *result = message_new(&fake.arena, &pb__write_result__descriptor);
+    bool returns = failure ? write->returns_old_on_failure : write->returns != 0;
+    result->failure = failure;
+    result->item = to_field(returns ? fake.item : NO_BYTES);
+    result->write_units = 2;
+    return result;
+}
+
 void router_write(const struct caller *caller, const Pb__Table *table, const Pb__Write *write,
                   struct write_reply *reply)
 {
     (void)table;
     fake.write = message_copy(&fake.arena, write);
-    reply->failure = next_failure(caller);
-    if (reply->failure && reply->failure->type != ERROR_CONDITION_FAILED)
-        return;
-    Pb__WriteResult *result = message_new(caller->arena, &pb__write_result__descriptor);
-    bool returns = reply->failure ? write->returns_old_on_failure : write->returns != 0;
-    result->item = to_field(returns ? fake.item : NO_BYTES);
-    result->write_units = 2;
-    reply->result = result;
+    Pb__Failure *failure = next_failure(caller);
+    reply->failure = failure;
+    if (!failure || failure->type == ERROR_CONDITION_FAILED)
+        reply->result = result_of_write(write, failure);
+}
+
+static Pb__GetResult *result_of_get(void)
+{
+    Pb__GetResult *result = message_new(&fake.arena, &pb__get_result__descriptor);
+    result->found = fake.item.size > 0;
+    result->item = to_field(fake.item);
+    result->item_bytes = (uint32_t)item_size(fake.item);
+    return result;
 }
 
 void router_get(const struct caller *caller, const Pb__Table *table, const Pb__Get *get,
@@ -225,13 +240,30 @@ void router_get(const struct caller *caller, const Pb__Table *table, const Pb__G
 {
     (void)table, (void)get;
     fake.consistent = consistent;
-    if ((reply->failure = next_failure(caller)))
-        return;
-    Pb__GetResult *result = message_new(caller->arena, &pb__get_result__descriptor);
-    result->found = fake.item.size > 0;
-    result->item = to_field(fake.item);
-    result->item_bytes = (uint32_t)item_size(fake.item);
-    reply->result = result;
+    if (!(reply->failure = next_failure(caller)))
+        reply->result = result_of_get();
+}
+
+void router_transact(const struct caller *caller, const struct transaction_request *request,
+                     struct transaction_reply *reply)
+{
+    fake.digest = arena_copy(&fake.arena, request->digest);
+    reply->verdict = fake.verdict;
+    reply->results = ARENA_ARRAY(caller->arena, const Pb__ActionResult *, request->count);
+    for (size_t i = 0; i < request->count; i++) {
+        const Pb__Write *write = request->actions[i].write;
+        Pb__ActionResult *result = message_new(caller->arena, &pb__action_result__descriptor);
+        Pb__Failure *failure = next_failure(caller);
+        if (failure && failure->type == ERROR_UNAVAILABLE)
+            reply->failure = failure;
+        else if (failure && failure->type == ERROR_TRANSACTION_CONFLICT)
+            result->conflict = PB__ACTION_RESULT__CONFLICT__WAIT;
+        else if (write)
+            result->write = result_of_write(write, failure);
+        else
+            result->get = result_of_get();
+        reply->results[i] = result;
+    }
 }
 
 void router_range(const struct caller *caller, const Pb__Table *table, const Pb__Range *range,

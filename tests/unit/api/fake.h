@@ -5,6 +5,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "router/router.h"
 #include "unit.h"
 
 enum {
@@ -22,6 +23,7 @@ struct fake {
     /* The script. */
     enum error_type failures[FAKE_CALLS_MAX]; /* of each get, write or range in a request */
     struct bytes item;                        /* what every one of them finds */
+    enum transaction_verdict verdict;
     bool hangs_up;
     const char *origin; /* a header of each request, unless NULL */
 
@@ -30,6 +32,7 @@ struct fake {
     bool consistent;
     const Pb__Write *write;
     const Pb__Range *range;
+    struct bytes digest;
     unsigned status;
     const char *body, *request_id;
 };

@@ -1,0 +1,26 @@
+/* Parses a get or a write of one item: a whole request, or one action of a transaction. */
+#pragma once
+
+#include "api/item_input.h"
+
+extern const struct shape returns_shape, on_failure_shape;
+
+#define ON_FAILURE_MEMBER MEMBER("ReturnValuesOnConditionCheckFailure", &on_failure_shape, 0)
+
+/* The caller sets the first two, and parsing the rest. */
+struct action_input {
+    yyjson_val *object;
+    const struct member *members; /* which it was checked against */
+    struct bytes attributes;      /* the Item, or the Key */
+    bool is_item;
+    struct expressions expressions;
+};
+
+/* These fill in all but the key, and need no table. `returns` is ReturnValues, or NULL. */
+int action_parse_get(struct request *request, struct action_input *input, Pb__Get *get);
+int action_parse_write(struct request *request, struct action_input *input, Pb__Write__Kind kind,
+                       yyjson_val *returns, Pb__Write *write);
+
+/* Refuses attributes that do not fit the table's schema. */
+int action_find_key(struct request *request, const struct action_input *input,
+                    const Pb__Table *table, struct bytes *key);

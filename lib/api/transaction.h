@@ -1,0 +1,33 @@
+/* What TransactGetItems and TransactWriteItems share: a batch whose entries also have an order. */
+#pragma once
+
+#include "api/action_input.h"
+#include "api/batch.h"
+
+enum {
+    TRANSACTION_ACTIONS_MAX = 100,
+    TRANSACTION_SIZE_MAX = 4 * MIB,
+};
+
+struct transaction_action {
+    struct action_input input;
+    struct batch_entry *entry;
+};
+
+struct transact_items {
+    struct transaction_action *actions; /* in the request's order, as are those of `request` */
+    struct batch batch;
+    struct transaction_request request;
+    struct transaction_reply reply;
+};
+
+/* Makes the request's state, with an action and an entry for each element of TransactItems. Each
+ * element's one member is the action's `input.object`; `kinds` are the members that it may have. */
+int transaction_begin(struct request *request, const struct member *kinds);
+/* Refuses more than 4 MB. */
+int transaction_check_size(struct request *request, size_t size);
+/* In the step after batch_find_tables: gives each action its key. An action whose key does not fit
+ * the schema cancels the transaction. */
+int transaction_find_keys(struct request *request);
+/* In the step after router_transact: fails unless it has committed, now or before. */
+int transaction_check_reply(struct request *request);
