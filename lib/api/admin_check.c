@@ -1,7 +1,7 @@
 /* Stator.Check: inspects every partition, or those of one table, a few at a time. */
+#include "api/admin_tables.h"
 #include "api/operation.h"
 #include "placement/inspection.h"
-#include "router/cluster.h"
 
 enum {
     AT_A_TIME = 16
@@ -14,7 +14,7 @@ const struct member check_members[] = {
 
 struct subject {
     uint64_t partition;
-    const char *table; /* NULL for the catalog's own */
+    const Pb__Table *table; /* NULL for the catalog's own */
 };
 
 struct check {
@@ -35,14 +35,14 @@ enum {
     CHECK_REPORT
 };
 
-static void add_table(struct request *request, const struct catalog *catalog, struct table *table)
+static void add_table(struct request *request, const struct catalog *catalog,
+                      const Pb__Table *table)
 {
     struct check *check = request->state;
-    const Pb__Table *definition = table_hold(table, request->arena);
-    const struct layout *layout = map_get(&catalog->layouts, definition->id);
+    const struct layout *layout = map_get(&catalog->layouts, table->id);
     for (size_t i = 0; i < layout->count; i++)
         check->subjects[check->count++] =
-            (struct subject){layout->partitions[i]->record->id, definition->name};
+            (struct subject){layout->partitions[i]->record->id, table};
 }
 
 static int check_list(struct flow *flow)
@@ -57,12 +57,11 @@ static int check_list(struct flow *flow)
                          "this node has not yet heard from the coordinator");
     if (name && !catalog_table_named(catalog, name))
         return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND, "there is no table %s", name);
-    if (name)
-        add_table(request, catalog, catalog_table_named(catalog, name));
-    else
+    if (!name)
         check->subjects[check->count++].partition = CATALOG_PARTITION;
-    for (size_t i = 0; !name && i < catalog->sorted_count; i++)
-        add_table(request, catalog, catalog->sorted[i]);
+    struct table_list list = admin_list_tables(request, name);
+    for (size_t i = 0; i < list.count; i++)
+        add_table(request, catalog, list.tables[i]);
     OUTPUT_OPEN(request_answer(request), "partitions", "[");
     return CHECK_INSPECT;
 }
@@ -78,22 +77,12 @@ static int check_inspect(struct flow *flow)
     return CHECK_REPORT;
 }
 
-static void add_text(struct buffer *json, const char *text)
-{
-    if (text)
-        json_add_string(json, bytes_of_text(text));
-    else
-        buffer_add(json, BYTES("null"));
-}
-
 static void write_inspection(struct buffer *json, const struct rpc *rpc,
                              const struct subject *subject, const struct inspection *inspection)
 {
     output_begin(json, BYTES("{"));
     OUTPUT_NUMBER(json, "id", subject->partition);
-    OUTPUT_NAME(json, "table");
-    add_text(json, subject->table);
-    OUTPUT_OPEN(json, "index", "null");
+    admin_write_table_names(json, subject->table);
     OUTPUT_NUMBER(json, "log_index", inspection->index);
     OUTPUT_STRING(json, "state", bytes_of_text(verdicts[inspection->verdict]));
     OUTPUT_OPEN(json, "replicas", "[");
@@ -101,7 +90,7 @@ static void write_inspection(struct buffer *json, const struct rpc *rpc,
          finding < inspection->findings + ZONE_COUNT; finding++) {
         const Pb__Node *node = rpc_node(rpc, finding->node);
         output_begin(json, BYTES("{\"node\":"));
-        add_text(json, node ? node->name : NULL);
+        admin_add_text(json, node ? node->name : NULL);
         if (finding->replica)
             buffer_format(json, ",\"checksum\":\"%016" PRIx64 "\"", finding->checksum);
         else

@@ -1,12 +1,17 @@
-/* Stator.Status: this router's catalog, with what every replica says now. It needs no coordinator.
- */
+/* Stator.Status and Stator.ListTriggers: this router's catalog, with what every replica says now.
+ * They need no coordinator. */
+#include "api/admin_tables.h"
 #include "api/operation.h"
 #include "item/key.h"
-#include "router/cluster.h"
 
 enum {
     MAX_SURVEYS = 5,
     SURVEY_PAUSE_MS = 10,
+};
+
+const struct member list_triggers_members[] = {
+    MEMBER("Table", &name_shape, 0),
+    {0},
 };
 
 struct status {
@@ -165,8 +170,7 @@ static void write_partition(const struct status *status, const Pb__Table *table,
     struct summary summary = survey_summary(partition, status->rpc);
     output_begin(json, BYTES("{"));
     write_group(status, partition, &summary);
-    OUTPUT_STRING(json, "table", bytes_of_text(table->name));
-    OUTPUT_OPEN(json, "index", "null");
+    admin_write_table_names(json, table);
     OUTPUT_NAME(json, "start");
     add_key(json, table, from_field(record->start));
     OUTPUT_NAME(json, "end");
@@ -192,8 +196,9 @@ static void write_partition(const struct status *status, const Pb__Table *table,
     buffer_add_byte(json, '}');
 }
 
-static void write_status(const struct status *status)
+static int write_status(struct request *request)
 {
+    const struct status *status = request->state;
     struct buffer *json = status->json;
     const struct catalog *catalog = status->catalog;
     OUTPUT_NUMBER(json, "version", catalog->version);
@@ -207,13 +212,27 @@ static void write_status(const struct status *status)
         buffer_add(json, BYTES("\"leader\":null,\"replicas\":[]"));
     }
     buffer_add(json, BYTES("},\"partitions\":["));
-    for (size_t i = 0; i < catalog->sorted_count; i++) {
-        const Pb__Table *table = catalog->sorted[i]->definition;
+    struct table_list list = admin_list_tables(request, NULL);
+    for (size_t i = 0; i < list.count; i++) {
+        const Pb__Table *table = list.tables[i];
         const struct layout *layout = map_get(&catalog->layouts, table->id);
         for (size_t j = 0; j < layout->count; j++)
             write_partition(status, table, layout->partitions[j]);
     }
     buffer_add_byte(json, ']');
+    admin_write_indexes(request, list);
+    admin_write_triggers(request, list);
+    return FLOW_DONE;
+}
+
+static int write_triggers(struct request *request)
+{
+    const char *name = yyjson_get_str(INPUT(request->input, "Table"));
+    struct table_list list = admin_list_tables(request, name);
+    if (name && !list.count)
+        return error_set(&request->error, ERROR_RESOURCE_NOT_FOUND, "there is no table %s", name);
+    admin_write_triggers(request, list);
+    return FLOW_DONE;
 }
 
 enum {
@@ -232,7 +251,7 @@ static int status_ask(struct flow *flow)
     return STATUS_ANSWER;
 }
 
-static int status_answer(struct flow *flow)
+static int answer_with(struct flow *flow, int (*write)(struct request *))
 {
     struct request *request = request_of(flow);
     struct status *status = request->state;
@@ -245,13 +264,28 @@ static int status_answer(struct flow *flow)
     status->catalog = placement_catalog(placement);
     status->json = request_answer(request);
     survey_absorb(&status->survey, status->catalog);
-    write_status(status);
+    int next = write(request);
     survey_forget(status->catalog);
     survey_free(&status->survey);
-    return FLOW_DONE;
+    return next;
+}
+
+static int status_answer(struct flow *flow)
+{
+    return answer_with(flow, write_status);
+}
+
+static int triggers_answer(struct flow *flow)
+{
+    return answer_with(flow, write_triggers);
 }
 
 const struct flow_step status_steps[] = {
     [STATUS_ASK] = {"ask", status_ask, BIT(STATUS_ANSWER)},
     [STATUS_ANSWER] = {"answer", status_answer, BIT(STATUS_ASK) | BIT(FLOW_DONE)},
+};
+
+const struct flow_step list_triggers_steps[] = {
+    [STATUS_ASK] = {"ask", status_ask, BIT(STATUS_ANSWER)},
+    [STATUS_ANSWER] = {"answer", triggers_answer, BIT(STATUS_ASK) | BIT(FLOW_DONE)},
 };

@@ -35,6 +35,9 @@ static const struct operation operations[] = {
     {STATOR "Lead", ACCESS_ADMIN, lead_steps, lead_members},
     {STATOR "Unpin", ACCESS_ADMIN, unpin_steps, partition_members},
     {STATOR "SetNodeState", ACCESS_ADMIN, node_state_steps, node_state_members},
+    {STATOR "AddTrigger", ACCESS_ADMIN, add_trigger_steps, add_trigger_members},
+    {STATOR "ListTriggers", ACCESS_ADMIN, list_triggers_steps, list_triggers_members},
+    {STATOR "RemoveTrigger", ACCESS_ADMIN, remove_trigger_steps, remove_trigger_members},
 };
 
 /* The rest of DynamoDB's API. */

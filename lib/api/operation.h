@@ -45,6 +45,8 @@ extern const struct flow_step split_steps[], move_steps[], lead_steps[], unpin_s
 extern const struct flow_step node_state_steps[];
 extern const struct member partition_members[], move_members[], lead_members[];
 extern const struct member node_state_members[];
+extern const struct flow_step add_trigger_steps[], list_triggers_steps[], remove_trigger_steps[];
+extern const struct member add_trigger_members[], list_triggers_members[], remove_trigger_members[];
 
 extern const struct flow_step list_tables_steps[];
 extern const struct member list_tables_members[];

@@ -68,6 +68,16 @@ static void fail(struct http_client *client, enum http_outcome outcome, const ch
     disconnect(client);
 }
 
+static void succeed(struct http_client *client)
+{
+    const struct http_reader *reader = &client->reader;
+    client->call->status = reader->parser.status_code;
+    client->call->answer = reader->body;
+    client->call->headers = reader->headers;
+    client->call->header_count = reader->header_count;
+    finish(client, HTTP_ANSWERED);
+}
+
 static void on_received(void *owner, struct bytes data)
 {
     struct http_client *client = owner;
@@ -78,10 +88,10 @@ static void on_received(void *owner, struct bytes data)
     } else if (http_reader_feed(reader, &data, &error) < 0) {
         fail(client, HTTP_NO_ANSWER, error.message);
     } else if (reader->is_whole) {
-        client->call->status = reader->parser.status_code;
-        client->call->answer = reader->body;
-        finish(client, HTTP_ANSWERED);
-        if (!reader->keeps_alive || data.size || stream_backlog(client->stream))
+        succeed(client);
+        /* After an interim answer comes another, which must not pass for that of the next call. */
+        if (!reader->keeps_alive || data.size || stream_backlog(client->stream) ||
+            reader->parser.status_code < 200)
             disconnect(client);
     }
 }
@@ -89,6 +99,8 @@ static void on_received(void *owner, struct bytes data)
 static void on_ended(void *owner, const char *reason)
 {
     struct http_client *client = owner;
+    if (client->call && http_reader_end(&client->reader))
+        succeed(client);
     bool has_left = stream_backlog(client->stream) < client->request_size;
     fail(client, has_left ? HTTP_NO_ANSWER : HTTP_NOT_SENT, reason);
 }
@@ -99,8 +111,19 @@ static void on_timeout(struct timer *timer)
     fail(CONTAINER_OF(timer, struct http_client, timeout), HTTP_NO_ANSWER, "timed out");
 }
 
-static void write_request(struct http_client *client, const struct http_call *call,
-                          struct buffer *output)
+static void write_unsigned_head(const struct http_client *client, const struct http_call *call,
+                                struct buffer *output)
+{
+    const struct http_header headers[] = {
+        {BYTES("content-type"), BYTES("application/json")},
+        {BYTES("host"), bytes_of_text(client->address)},
+    };
+    buffer_format(output, "POST %s HTTP/1.1\r\n", call->path);
+    http_add_headers(output, headers, COUNT_OF(headers));
+}
+
+static void write_signed_head(struct http_client *client, const struct http_call *call,
+                              struct buffer *output)
 {
     uint64_t now_s = host_wall_ms(loop_host(client->loop)) / 1000;
     struct bytes time = date_set_basic(&client->date, now_s);
@@ -128,8 +151,6 @@ static void write_request(struct http_client *client, const struct http_call *ca
     signer_sign(&client->signer, day, time, &request, BYTES(SIGNED_NAMES),
                 buffer_extend(output, SIGNATURE_SIZE));
     buffer_add(output, BYTES("\r\n"));
-    http_end_head(output, call->body.size);
-    buffer_add(output, call->body);
 }
 
 void http_client_call(struct http_client *client, struct flow *flow, struct arena *arena,
@@ -139,14 +160,22 @@ void http_client_call(struct http_client *client, struct flow *flow, struct aren
     INVARIANT(!client->call);
     call->status = 0;
     call->answer = NO_BYTES;
+    call->header_count = 0;
     call->failure = NULL;
     client->call = call;
     client->flow = flow;
     flow_hold(flow);
     if (!client->stream)
         client->stream = stream_connect(client->loop, client->address, &handlers, client);
-    write_request(client, call, stream_output(client->stream));
+    struct buffer *output = stream_output(client->stream);
+    if (client->signer.credentials)
+        write_signed_head(client, call, output);
+    else
+        write_unsigned_head(client, call, output);
+    http_end_head(output, call->body.size);
+    buffer_add(output, call->body);
     client->request_size = stream_backlog(client->stream);
-    http_reader_begin(&client->reader, HTTP_RESPONSE, arena, answer_bytes_max);
+    http_reader_begin(&client->reader, HTTP_RESPONSE, arena,
+                      call->answer_bytes_max ? call->answer_bytes_max : answer_bytes_max);
     timer_start(client->loop, &client->timeout, call->timeout_ms, on_timeout);
 }

@@ -1,5 +1,5 @@
-/* Calls a DynamoDB endpoint over one kept-alive connection, signing each request. It never sends a
- * request twice: what may be retried is the caller's decision.
+/* POSTs JSON over one kept-alive connection: signed to a DynamoDB endpoint, or unsigned to any web
+ * server. It never sends a request twice: what may be retried is the caller's decision.
  *
  * Threads:  a client belongs to one loop.
  * Order:    one call at a time. It holds the caller's flow until its outcome is filled in; read
@@ -18,20 +18,25 @@ enum http_outcome {
 };
 
 struct http_call {
-    const char *operation; /* the X-Amz-Target, such as "DynamoDB_20120810.GetItem" */
-    struct bytes body;     /* copied at once */
-    uint64_t timeout_ms;   /* for connecting, sending and the whole answer */
+    const char *operation;   /* if signed: the X-Amz-Target, such as "DynamoDB_20120810.GetItem" */
+    const char *path;        /* if unsigned: as http_url_parse gives it */
+    struct bytes body;       /* copied at once */
+    uint64_t timeout_ms;     /* for connecting, sending and the whole answer */
+    size_t answer_bytes_max; /* 0 for enough for any of DynamoDB's */
 
     enum http_outcome outcome;
     unsigned status;     /* 0 unless answered */
     struct bytes answer; /* the body */
+    const struct http_header *headers;
+    size_t header_count;
     const char *failure; /* why there is no answer, or NULL */
 };
 
 struct http_client;
 
 /* Connects to "HOST:PORT" at the first call, and again after a failure. The address and the
- * credentials must outlive the client, and hold no control characters. */
+ * credentials must outlive the client, and hold no control characters. With NULL credentials it
+ * signs nothing. */
 struct http_client *http_client_create(struct loop *loop, const char *address,
                                        const struct credentials *credentials);
 /* With no call under way. */

@@ -166,6 +166,12 @@ int http_reader_feed(struct http_reader *reader, struct bytes *input, struct err
     return 0;
 }
 
+bool http_reader_end(struct http_reader *reader)
+{
+    (void)llhttp_finish(&reader->parser);
+    return reader->is_whole;
+}
+
 void http_reader_free(struct http_reader *reader)
 {
     buffer_free(&reader->pieces);

@@ -34,6 +34,9 @@ void http_reader_begin(struct http_reader *reader, llhttp_type_t type, struct ar
 /* Takes bytes off the front of `input` until the message is whole. After a failure, feed no more.
  */
 int http_reader_feed(struct http_reader *reader, struct bytes *input, struct error *error);
+/* Says that the connection has ended, which completes an answer that states no length. Returns
+ * whether the message is whole. */
+bool http_reader_end(struct http_reader *reader);
 /* Frees what is not in the arena. The reader may begin again. */
 void http_reader_free(struct http_reader *reader);
 

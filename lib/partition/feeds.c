@@ -108,6 +108,11 @@ void feeds_advance(struct arena *arena, Pb__ReplicaState *state, const Pb__Advan
     feed->shard_ms = advance->shard_ms;
     feed->index = advance->index;
     feed->awaits = 0;
+    /* The stream's own feed stops only at a row, which it has just deleted. */
+    for (size_t i = 0; feed->kind == PB__FEED__KIND__RETENTION && i < state->n_feeds; i++)
+        if (state->feeds[i]->kind == PB__FEED__KIND__TRIGGER &&
+            state->feeds[i]->index < feed->index)
+            state->feeds[i]->gap_ms = advance->time_ms;
 }
 
 void feeds_fill(struct arena *arena, Pb__ReplicaState *state, const Pb__Fill *fill)
@@ -135,6 +140,6 @@ void feeds_inherit(struct arena *arena, Pb__ReplicaState *child, uint64_t parent
         feed->shard_ms = feed->kind == PB__FEED__KIND__TRIGGER ? child->shard_ms : 0;
         feed->index = child->progress->applied_index;
         feed->awaits = feed->kind == PB__FEED__KIND__RETENTION ? 0 : parent;
-        feed->filled_items = 0;
+        feed->filled_items = feed->gap_ms = 0;
     }
 }

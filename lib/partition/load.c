@@ -40,6 +40,7 @@ static Pb__FeedReport *report_on_feed(struct arena *arena, const struct replica 
     report->id = feed->id;
     report->filling = feed->filling;
     report->filled_items = feed->filled_items;
+    report->gap_ms = feed->gap_ms;
     const struct feed_note *note = map_get(&replica->notes, feed->id);
     uint64_t wall_ms = host_wall_ms(loop_host(replica->replicas->loop));
     if (note) {

@@ -90,7 +90,7 @@ static int pump_read(struct flow *flow)
         {lane_key(&pump->arena, partition, lane,
                   (struct lane_place){pump->done.shard_ms, pump->done.index + 1}),
          lane_key(&pump->arena, partition, lane + 1, (struct lane_place){0})},
-        .row_limit = RUN_ROWS,
+        .row_limit = pump->row_limit ? pump->row_limit : RUN_ROWS,
         .byte_limit = RUN_BYTES,
     };
     row_run_read(&pump->run, flow);
@@ -143,6 +143,9 @@ static int pump_conclude(struct flow *flow)
     /* The stream's own feed says what has been trimmed, and no more. */
     if (pump->caught_up && pump->feed != STREAM_LANE)
         pump->done.index = MAX(pump->done.index, pump->read_through);
+    /* A row that is refused must not hold up a child that was split off before it. */
+    else if (pump->delivered < run->count && pump->feed != STREAM_LANE)
+        pump->done.index = lane_place_of(run->rows[pump->delivered].key).index - 1;
     return PUMP_COMMIT;
 }
 
@@ -175,6 +178,7 @@ static int pump_commit(struct flow *flow)
     advance.feed = pump->feed;
     advance.shard_ms = pump->done.shard_ms;
     advance.index = pump->done.index;
+    advance.time_ms = post_wall_ms(pump->post);
     advance.freed_bytes = pump->sink->reads_stream ? 0 : pump->done_bytes;
     Pb__Entry entry = PB__ENTRY__INIT;
     entry.advance = &advance;

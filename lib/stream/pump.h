@@ -54,6 +54,7 @@ struct pump {
     /* The sink sets these. */
     size_t delivered;  /* rows of the run, from its first */
     uint64_t pause_ms; /* before the rest is offered again */
+    size_t row_limit;  /* optional: of later runs */
 
     bool idle;
     bool may_start;

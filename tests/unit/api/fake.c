@@ -15,6 +15,8 @@ static struct api_options options = {.credentials = {"key", "secret", "us-east-1
 
 const struct flow_step ready_steps[1], status_steps[1], check_steps[1];
 const struct member check_members[1];
+const struct flow_step add_trigger_steps[1], list_triggers_steps[1], remove_trigger_steps[1];
+const struct member add_trigger_members[1], list_triggers_members[1], remove_trigger_members[1];
 const struct flow_step list_streams_steps[1], describe_stream_steps[1];
 const struct member list_streams_members[1], describe_stream_members[1];
 const struct flow_step get_shard_iterator_steps[1], get_records_steps[1];

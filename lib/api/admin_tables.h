@@ -1,0 +1,23 @@
+/* What operators are shown of tables, of the hidden ones, and of the feeds that fill those. */
+#pragma once
+
+#include "api/request.h"
+#include "router/cluster.h"
+
+struct table_list {
+    const Pb__Table **tables;
+    size_t count;
+};
+
+/* From this router's catalog: all tables, or with a `name` that one, each followed by its hidden
+ * ones. They are held for as long as the request. */
+struct table_list admin_list_tables(const struct request *request, const char *name);
+
+/* A JSON string, or null. */
+void admin_add_text(struct buffer *json, const char *text);
+/* Adds the members "table" and "index". `table` is NULL for the catalog. */
+void admin_write_table_names(struct buffer *json, const Pb__Table *table);
+
+/* These add the members "indexes" and "triggers", from a survey that the catalog has absorbed. */
+void admin_write_indexes(struct request *request, struct table_list list);
+void admin_write_triggers(struct request *request, struct table_list list);
