@@ -19,13 +19,18 @@ static const char *operand_name(const struct command *command, size_t place)
     return place < COMMAND_OPERANDS_MAX ? command->operands[place] : NULL;
 }
 
+static bool is_required(const struct command *command, size_t place)
+{
+    return operand_name(command, place + command->optional_operands) != NULL;
+}
+
 void command_print_help(const struct command *command)
 {
     SCOPED_ARENA(arena);
     struct columns columns = {.arena = &arena};
     printf("Usage: stator %s", command->name);
     for (size_t i = 0; operand_name(command, i); i++)
-        printf(" %s", operand_name(command, i));
+        printf(is_required(command, i) ? " %s" : " [%s]", operand_name(command, i));
     printf(" [OPTION]...\n\n%s\n\n", command->description);
     for (const struct command_option *option = command->options; option->name; option++) {
         const char *value = option->value ? option->value : "";
@@ -89,7 +94,7 @@ int command_parse(const struct command *command, int count, char **words,
     }
     for (int at = optind; at < count; at++) /* after "--" */
         TRY(add_operand(invocation, operand_name(command, operands++), words[at], error));
-    if (operand_name(command, operands))
+    if (is_required(command, operands))
         return error_set(error, ERROR_VALIDATION, "%s is missing", operand_name(command, operands));
     return 0;
 }

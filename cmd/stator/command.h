@@ -6,7 +6,7 @@
 #include "host/host.h"
 
 enum {
-    COMMAND_OPERANDS_MAX = 2
+    COMMAND_OPERANDS_MAX = 4
 };
 
 struct command_option {
@@ -27,15 +27,26 @@ struct invocation {
     size_t argument_count;
 };
 
+static inline void invocation_free(struct invocation *invocation)
+{
+    arena_free(&invocation->arena);
+}
+
+/* Declares an invocation without arguments, for calls whose memory goes at the end of the scope. */
+#define SCOPED_INVOCATION(name, shared_host)                                                       \
+    __attribute__((cleanup(invocation_free))) struct invocation name = {.host = (shared_host)}
+
 struct command {
     const char *name;
     const char *summary;
     const char *description;
-    const char *operands[COMMAND_OPERANDS_MAX]; /* their names, in capitals; all are required */
+    const char *operands[COMMAND_OPERANDS_MAX]; /* their names, in capitals */
+    size_t optional_operands;                   /* how many of the last may be left out */
     const struct command_option *options;       /* ends with a zeroed one */
     int (*run)(struct invocation *invocation, struct error *error);
 };
 
+extern const struct command tail_command, trigger_command;
 extern const struct command dev_command, status_command;
 extern const struct command split_command, move_command, lead_command, unpin_command, node_command;
 

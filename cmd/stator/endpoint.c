@@ -7,9 +7,12 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
-    CALL_TIMEOUT_MS = 20 * 1000
+    CALL_TIMEOUT_MS = 20 * 1000,
+    READ_ATTEMPTS = 8,
+    FIRST_PAUSE_US = 25 * 1000,
 };
 
 static const char *environment(const char *name, const char *fallback)
@@ -95,8 +98,9 @@ static int explain_refusal(struct arena *arena, const struct endpoint *endpoint,
     bool is_about_keys = strstr(name, "Signature") || strstr(name, "UnrecognizedClient");
     const char *said = *name ? arena_format(arena, "%s: %s", name, message)
                              : "with something else than a Stator node would";
-    return error_set(error, ERROR_INTERNAL, "%s answered %u %s%s", endpoint->url, status,
-                     printable(arena, bytes_of_text(said)),
+    bool passes = status >= 500 || strcmp(name, "ThrottlingException") == 0;
+    return error_set(error, passes ? ERROR_UNAVAILABLE : ERROR_INTERNAL, "%s answered %u %s%s",
+                     endpoint->url, status, printable(arena, bytes_of_text(said)),
                      is_about_keys ? "\nSet AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and "
                                      "AWS_REGION to those of the cluster."
                                    : "");
@@ -124,5 +128,19 @@ int endpoint_call(struct invocation *invocation, const struct endpoint *endpoint
     if (single.call.status != 200 || !parsed)
         return explain_refusal(single.arena, endpoint, single.call.status, parsed, error);
     *answer = parsed;
+    return 0;
+}
+
+int endpoint_read(struct invocation *invocation, const struct endpoint *endpoint,
+                  const char *operation, yyjson_mut_doc *request, yyjson_val **answer,
+                  struct error *error)
+{
+    struct bytes body = json_write(&invocation->arena, request);
+    for (unsigned attempt = 1;
+         endpoint_call(invocation, endpoint, operation, body, answer, error) < 0; attempt++) {
+        if (error->type != ERROR_UNAVAILABLE || attempt == READ_ATTEMPTS)
+            return -1;
+        usleep((unsigned)FIRST_PAUSE_US << attempt);
+    }
     return 0;
 }

@@ -23,3 +23,7 @@ int endpoint_find(struct invocation *invocation, struct endpoint *endpoint, stru
 int endpoint_call(struct invocation *invocation, const struct endpoint *endpoint,
                   const char *operation, struct bytes body, yyjson_val **answer,
                   struct error *error);
+/* The same for a request that is safe to repeat, which it does a few times if that may help. */
+int endpoint_read(struct invocation *invocation, const struct endpoint *endpoint,
+                  const char *operation, yyjson_mut_doc *request, yyjson_val **answer,
+                  struct error *error);

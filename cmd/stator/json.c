@@ -50,6 +50,12 @@ yyjson_mut_doc *json_new_object(struct arena *arena)
     return document;
 }
 
+void json_add_text(yyjson_mut_doc *document, const char *name, const char *text)
+{
+    if (text)
+        yyjson_mut_obj_add_str(document, document->root, name, text);
+}
+
 struct bytes json_write(struct arena *arena, yyjson_mut_doc *document)
 {
     yyjson_alc allocator = allocator_of(arena);
@@ -57,6 +63,16 @@ struct bytes json_write(struct arena *arena, yyjson_mut_doc *document)
                               YYJSON_WRITE_ALLOW_INVALID_UNICODE;
     size_t size = 0;
     const char *text = yyjson_mut_write_opts(document, flags, &allocator, &size, NULL);
+    INVARIANT(text != NULL);
+    return bytes_of(text, size);
+}
+
+struct bytes json_write_line(struct arena *arena, yyjson_val *value)
+{
+    yyjson_alc allocator = allocator_of(arena);
+    size_t size = 0;
+    const char *text =
+        yyjson_val_write_opts(value, YYJSON_WRITE_NEWLINE_AT_END, &allocator, &size, NULL);
     INVARIANT(text != NULL);
     return bytes_of(text, size);
 }

@@ -10,8 +10,8 @@ enum {
 };
 
 static const struct command *const commands[] = {
-    &dev_command,  &status_command, &split_command, &move_command,
-    &lead_command, &unpin_command,  &node_command,
+    &dev_command,   &status_command, &split_command, &move_command,    &lead_command,
+    &unpin_command, &node_command,   &tail_command,  &trigger_command,
 };
 
 static void print_help(FILE *file)

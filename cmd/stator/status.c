@@ -2,6 +2,7 @@
 #include "stator/columns.h"
 #include "stator/describe.h"
 #include "stator/endpoint.h"
+#include "stator/feeds.h"
 #include "stator/json.h"
 
 #include <errno.h>
@@ -190,8 +191,9 @@ static void print_json(struct arena *arena, yyjson_val *status, struct selection
 }
 
 static void print_text(struct arena *arena, yyjson_val *status, struct selection selection,
-                       bool in_full)
+                       const char *table)
 {
+    bool in_full = table != NULL;
     yyjson_val *coordinator = yyjson_obj_get(status, "coordinator");
     print_nodes(arena, yyjson_obj_get(status, "nodes"));
     print_coordinator(arena, coordinator);
@@ -201,6 +203,8 @@ static void print_text(struct arena *arena, yyjson_val *status, struct selection
         print_partitions(arena, selection);
     else
         print_tables(arena, selection);
+    feeds_print_indexes(arena, yyjson_obj_get(status, "indexes"), table, "\n");
+    feeds_print_triggers(arena, yyjson_obj_get(status, "triggers"), table, "\n");
     print_notes(arena, coordinator, selection, in_full ? SIZE_MAX : NOTES_LISTED);
 }
 
@@ -218,7 +222,7 @@ static int run(struct invocation *invocation, struct error *error)
     if (argument_text(invocation, "json", NULL))
         print_json(arena, status, selection);
     else
-        print_text(arena, status, selection, table != NULL);
+        print_text(arena, status, selection, table);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         return error_set(error, ERROR_INTERNAL, "cannot print: %s", strerror(errno));
     return 0;

@@ -166,11 +166,11 @@ class Node:
             return subprocess.Popen([PROGRAMS / "statord", "--config", self.config],
                                     stdout=log, stderr=log)
 
-    def client(self, **config: object) -> Any:
+    def client(self, service: str = "dynamodb", **config: object) -> Any:
         """A boto3 client that neither retries nor checks requests itself."""
         options = {"retries": {"total_max_attempts": 1}, "parameter_validation": False, **config}
         return boto3.client(
-            "dynamodb", endpoint_url=self.endpoint, region_name=self.region,
+            service, endpoint_url=self.endpoint, region_name=self.region,
             aws_access_key_id=self.cluster.access_key,
             aws_secret_access_key=self.cluster.secret_key, config=botocore.config.Config(**options))
 

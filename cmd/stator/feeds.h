@@ -1,0 +1,12 @@
+/* Prints the "indexes" and "triggers" of a status: those of `table`, or with NULL all. Each prints
+ * `before` first, and nothing at all if there are none. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <yyjson.h>
+
+void feeds_print_indexes(struct arena *arena, yyjson_val *indexes, const char *table,
+                         const char *before);
+void feeds_print_triggers(struct arena *arena, yyjson_val *triggers, const char *table,
+                          const char *before);
