@@ -10,12 +10,18 @@ enum {
     SPARE_CAPACITY_MAX = 256 * 1024
 };
 
+/* For a worker's parsed requests, which take several times their size. Large ones stop sooner. */
+#define MAX_HELD_BYTES (384 * MIB)
+#define MAX_HELD_BYTES_IF_LARGE (288 * MIB)
+#define LARGE_BODY_BYTES (64 * KIB)
+
 struct api {
     struct arena arena;
     struct loop *loop;
     struct router *router;
     struct verifier *verifier; /* NULL if signatures are not checked */
     const char *arn_prefix;
+    size_t held_bytes;
     struct buffer spare; /* lent to each request in turn, so that an answer allocates nothing */
 };
 
@@ -53,6 +59,7 @@ static void finish(struct request *request, bool succeeded)
 {
     struct api *api = request->api;
     struct buffer json = *request_answer(request);
+    api->held_bytes -= request->held_bytes;
     if (succeeded) {
         buffer_add_byte(&json, '}');
         answer_success(request->http, buffer_bytes(&json));
@@ -112,7 +119,12 @@ static int admit(struct request *request)
     TRY(authenticate(api, http, error));
     TRY(operation_find(http_header(http, "x-amz-target"), &request->operation, error));
     TRY(http_accept_body(http, error));
+    if (api->held_bytes >
+        (http->body.size > LARGE_BODY_BYTES ? MAX_HELD_BYTES_IF_LARGE : MAX_HELD_BYTES))
+        return error_set(error, ERROR_THROTTLED, "The node has too many requests under way");
     TRY(input_parse(request->arena, http->body, &request->input, error));
+    request->held_bytes = request->arena->size;
+    api->held_bytes += request->held_bytes;
     return members_check(request->operation->members, request->input, error);
 }
 

@@ -23,6 +23,7 @@ struct request {
     struct api *api;
     struct http_request *http;
     struct buffer answer;
+    size_t held_bytes;
 
     struct error error; /* last, because it is large and starts uninitialised */
 };

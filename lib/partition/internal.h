@@ -16,7 +16,9 @@ struct replicas {
     uint64_t incarnation;   /* random */
     uint64_t hash_seed;
     size_t write_bytes; /* held by writes that are not yet answered */
-    size_t reads_off_loop;
+    size_t reads_off_loop, pages_off_loop;
+    uint64_t turn_ms;
+    size_t turn_read_bytes; /* on the loop, in the turn that began then */
 
     unsigned snapshots_out;
     struct map intakes; /* by partition */

@@ -7,10 +7,12 @@
 #include "partition/evaluate.h"
 
 enum {
-    MAX_READS_OFF_LOOP = 256
+    MAX_READS_OFF_LOOP = 256,
+    MAX_PAGES_OFF_LOOP = 32, /* of those; each may come to more than 1 MiB */
 };
 
 #define LOOP_SCAN_BYTES (128 * KIB)
+#define TURN_READ_BYTES (16 * MIB) /* so that other nodes never take a busy one for dead */
 
 struct read {
     struct flow flow;
@@ -140,6 +142,24 @@ static void read_work(struct job *job)
     read_store(CONTAINER_OF(job, struct read, job.job), KV_DISK);
 }
 
+static int refuse(struct read *read)
+{
+    read->visit->answer = (Pb__PartitionAnswer)PB__PARTITION_ANSWER__INIT;
+    read->visit->answer.status = PB__PARTITION_ANSWER__STATUS__OVERLOADED;
+    return FLOW_DONE;
+}
+
+static bool is_overloaded(const struct read *read)
+{
+    struct replicas *replicas = read->visit->replicas;
+    if (replicas->turn_ms != replicas->loop->now_ms) {
+        replicas->turn_ms = replicas->loop->now_ms;
+        replicas->turn_read_bytes = 0;
+    }
+    return replicas->turn_read_bytes > TURN_READ_BYTES ||
+           rpc_is_crowded(replicas->rpc, read->visit->sender);
+}
+
 static int read_memory(struct flow *flow)
 {
     struct read *read = CONTAINER_OF(flow, struct read, flow);
@@ -152,17 +172,21 @@ static int read_memory(struct flow *flow)
         visit->answer.status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
         return FLOW_DONE;
     }
+    if (is_overloaded(read))
+        return refuse(read);
     if (!visit->request->get)
         begin_page(read, replica->state);
-    if (read_store(read, KV_MEMORY))
+    bool complete = read_store(read, KV_MEMORY);
+    replicas->turn_read_bytes += read->got.item_bytes + read->loop_bytes;
+    if (complete)
         return READ_COUNT;
-    if (replicas->reads_off_loop >= MAX_READS_OFF_LOOP) {
-        visit->answer.status = PB__PARTITION_ANSWER__STATUS__OVERLOADED;
-        return FLOW_DONE;
-    }
+    if (replicas->reads_off_loop >= MAX_READS_OFF_LOOP ||
+        (read->page && replicas->pages_off_loop >= MAX_PAGES_OFF_LOOP))
+        return refuse(read);
     if (read->page)
         read->key_schema = *(Pb__KeySchema *)message_copy(&visit->arena, &read->key_schema);
     replicas->reads_off_loop++;
+    replicas->pages_off_loop += read->page != NULL;
     read->view = kv_view_take(replicas->storage->kv);
     flow_offload(flow, LANE_READ, &read->job, read_work);
     return READ_COUNT;
@@ -177,7 +201,9 @@ static int read_count(struct flow *flow)
     if (replica)
         load_count(replica, &replica->read_halves, capacity_read_halves(bytes, request->consistent),
                    first_key(request));
-    return FLOW_DONE;
+    return read->view && rpc_is_crowded(read->visit->replicas->rpc, read->visit->sender)
+               ? refuse(read)
+               : FLOW_DONE;
 }
 
 static const struct flow_step read_steps[] = {
@@ -193,6 +219,7 @@ static void read_done(struct flow *flow)
     if (read->view) {
         kv_view_release(replicas->storage->kv, read->view);
         replicas->reads_off_loop--;
+        replicas->pages_off_loop -= read->page != NULL;
     }
     buffer_free(&read->last_key);
     visit_answer(read->visit);

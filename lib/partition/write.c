@@ -271,7 +271,8 @@ static Pb__PartitionAnswer__Status refusal(const struct visit *visit)
 void write_start(struct visit *visit)
 {
     struct replicas *replicas = visit->replicas;
-    if (replicas->write_bytes > MAX_WRITE_BYTES || consensus_is_backlogged(replicas->consensus)) {
+    if (replicas->write_bytes > MAX_WRITE_BYTES || consensus_is_backlogged(replicas->consensus) ||
+        rpc_is_crowded(replicas->rpc, visit->sender)) {
         visit_end(visit, refusal(visit));
         return;
     }

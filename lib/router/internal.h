@@ -22,8 +22,10 @@ struct router {
     struct rpc *rpc;
     struct placement *placement;
     struct acknowledged *acknowledged;
-    uint64_t origin;   /* random: the first half of its writes' ids */
-    uint64_t sequence; /* and the second */
+    uint64_t origin;     /* random: the first half of its writes' ids */
+    uint64_t sequence;   /* and the second */
+    size_t routes;       /* under way */
+    size_t answer_bytes; /* of the large answers that callers still hold */
 };
 
 const Pb__Failure *failure_create(struct arena *arena, enum error_type type, const char *message);
@@ -46,6 +48,7 @@ struct route {
     uint64_t located; /* the partition that our catalog names */
     uint64_t child;   /* that a refusal has named, while our catalog is behind */
     uint64_t catalog_version;
+    bool admitted;
     unsigned overloads;
     unsigned gaps;
     uint8_t id[16];

@@ -5,10 +5,14 @@
 #include "router/internal.h"
 
 enum {
-    CALL_MS = 3000, /* a dead node is noticed sooner than this, by its connection */
-    MAX_OVERLOADS = 8,
-    MAX_GAPS = 8, /* replicas' answers that their logs no longer reach back to the write */
+    CALL_MS = 3000,     /* a dead node is noticed sooner than this, by its connection */
+    MAX_ROUTES = 16384, /* a worker */
+    MAX_OVERLOADS = 9,  /* the pause doubles with each, to about 0.4 s in all */
+    MAX_GAPS = 8,       /* replicas' answers that their logs no longer reach back to the write */
 };
+
+#define LARGE_ANSWER_BYTES (4 * KIB)
+#define MAX_ANSWER_BYTES (64 * MIB) /* for all of a worker's callers */
 
 enum {
     ROUTE_SEND,
@@ -50,10 +54,38 @@ static _Atomic uint64_t *acknowledged_index(const struct route *route)
                 ->indexes[route->dispatch.call.group % ACKNOWLEDGED_SLOTS];
 }
 
+struct charge {
+    struct router *router;
+    size_t bytes;
+};
+
+static void release_charge(void *resource)
+{
+    const struct charge *charge = resource;
+    charge->router->answer_bytes -= charge->bytes;
+}
+
+/* A batch holds its answers until the last has come. Only a read can simply be asked again. */
+static bool has_room(struct call *call, size_t answer_bytes)
+{
+    const struct route *route = CONTAINER_OF(call, struct route, dispatch.call);
+    struct router *router = route->caller->router;
+    if (answer_bytes < LARGE_ANSWER_BYTES)
+        return true;
+    if (router->answer_bytes > MAX_ANSWER_BYTES && !route->request.write)
+        return false;
+    struct charge *charge = ARENA_NEW(call->arena, struct charge);
+    *charge = (struct charge){router, answer_bytes};
+    router->answer_bytes += answer_bytes;
+    arena_on_free(call->arena, release_charge, charge);
+    return true;
+}
+
 static void call(struct route *route, const Pb__PartitionRequest *request)
 {
     struct call *call = &route->dispatch.call;
     call->arena = route->caller->arena;
+    call->has_room = has_room;
     call->deadline_ms = MIN(route->flow.loop->now_ms + CALL_MS, route->caller->deadline_ms);
     rpc_call(route->caller->router->rpc, call, request, &route->flow);
 }
@@ -77,6 +109,8 @@ static int route_send(struct flow *flow)
     const struct catalog *catalog = placement_catalog(router->placement);
     struct partition *partition =
         catalog_locate(catalog, route->table->id, route->key, route->below);
+    if (!route->admitted)
+        return route_fail(route, ERROR_THROTTLED, "The node has more work than it can take");
     if (!partition)
         return ROUTE_ASK_TABLE;
     if (route->dispatch.attempts && is_given_up(route))
@@ -127,7 +161,8 @@ static int route_check(struct flow *flow)
     const struct call *call = &route->dispatch.call;
     const Pb__PartitionAnswer *answer = call->answer;
     learn(route);
-    Pb__PartitionAnswer__Status status = answer ? answer->status
+    Pb__PartitionAnswer__Status status = answer          ? answer->status
+                                         : call->crowded ? PB__PARTITION_ANSWER__STATUS__OVERLOADED
                                          : call->outcome == CALL_UNKNOWN
                                              ? PB__PARTITION_ANSWER__STATUS__UNKNOWN
                                              : PB__PARTITION_ANSWER__STATUS__LATER;
@@ -151,7 +186,9 @@ static int route_check(struct flow *flow)
         if (++route->overloads >= MAX_OVERLOADS)
             return route_fail(route, ERROR_THROTTLED,
                               "The partition has more work than it can take");
-        break;
+        flow_sleep(flow, random_between(&flow->loop->random, BIT(route->overloads) / 2,
+                                        BIT(route->overloads)));
+        return ROUTE_SEND;
     case PB__PARTITION_ANSWER__STATUS__FULL:
         return route_fail(
             route, ERROR_THROTTLED,
@@ -238,10 +275,14 @@ static const struct flow_step route_steps[] = {
 static void route_ended(struct flow *flow)
 {
     struct route *route = CONTAINER_OF(flow, struct route, flow);
+    route->caller->router->routes -= route->admitted;
     route->done(route);
 }
 
 void route_start(struct route *route)
 {
-    flow_start(&route->flow, route->caller->router->loop, route_steps, route_ended);
+    struct router *router = route->caller->router;
+    route->admitted = router->routes < MAX_ROUTES;
+    router->routes += route->admitted;
+    flow_start(&route->flow, router->loop, route_steps, route_ended);
 }

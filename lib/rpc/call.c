@@ -10,7 +10,9 @@ static struct link *call_begin(struct rpc *rpc, struct call *call, struct flow *
     call->answer = NULL;
     call->outcome = CALL_UNSENT;
     struct link *link = peers_link(rpc, call->via ? call->via : call->node, call->group);
-    if (!link || link_is_congested(link))
+    call->crowded =
+        link && (call->kind == RPC_PARTITION ? link_is_crowded(link) : link_is_congested(link));
+    if (!link || call->crowded)
         return NULL;
     call->id = ++rpc->last_id;
     call->flow = flow;
@@ -66,7 +68,9 @@ struct relay {
 static void pass_back(const struct relay *relay, enum rpc_kind kind, struct bytes payload)
 {
     struct link *link = map_get(&relay->rpc->links, relay->sender.link);
-    if (link)
+    if (link && link_is_congested(link)) /* the caller takes it for lost */
+        link_send_packed(link, RPC_NO_ANSWER, 0, relay->sender.call, NO_BYTES);
+    else if (link)
         link_send_packed(link, kind, 0, relay->sender.call, payload);
 }
 
@@ -76,7 +80,9 @@ void call_answered(struct link *link, uint64_t id, const struct bytes *payload)
     if (!call || call->waiting.list != &link->calls)
         return;
     void *answer = NULL;
-    if (payload && call->answer_type) {
+    if (payload && call->has_room && !call->has_room(call, payload->size)) {
+        call->crowded = true;
+    } else if (payload && call->answer_type) {
         answer = message_unpack(call->arena, call->answer_type, *payload);
     } else if (payload) {
         answer = CONTAINER_OF(call, struct relay, call);

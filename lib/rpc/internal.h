@@ -9,6 +9,8 @@
 #include "host/stream.h"
 #include "rpc/rpc.h"
 
+#include <stdatomic.h>
+
 enum {
     RPC_TICK_MS = 100,
     MAX_WORKERS = 1024,
@@ -43,6 +45,7 @@ struct link {
     /* In memory. */
     struct buffer outbox;
     struct task flush;
+    atomic_size_t unopened_bytes; /* of parcels */
 };
 
 struct peer {
@@ -96,6 +99,9 @@ void link_send(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t c
                const void *message);
 void link_send_packed(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t call,
                       struct bytes payload);
+/* Requests to partitions, and their answers, stop when it is crowded. So all else, which stops only
+ * when it is congested, still has room. */
+bool link_is_crowded(const struct link *link);
 bool link_is_congested(const struct link *link);
 /* Frees the link and gives its stream, if the caller has not taken that, back to the host. */
 void link_close(struct link *link);

@@ -15,6 +15,7 @@ enum {
 
 #define MAX_PAYLOAD (64 * MIB)
 #define MAX_HANDSHAKE_PAYLOAD (256 * KIB) /* all that a stranger can make us hold */
+#define CROWDED_BACKLOG (8 * MIB)
 #define CONGESTED_BACKLOG (16 * MIB)
 #define KEPT_CAPACITY MIB
 
@@ -133,6 +134,12 @@ void link_close(struct link *link)
     memory_free(link);
 }
 
+bool link_is_crowded(const struct link *link)
+{
+    return (link->stream ? stream_backlog(link->stream)
+                         : link->outbox.size + link->unopened_bytes) > CROWDED_BACKLOG;
+}
+
 bool link_is_congested(const struct link *link)
 {
     return link->stream && stream_backlog(link->stream) > CONGESTED_BACKLOG;
@@ -151,7 +158,7 @@ void link_init_local(struct rpc *rpc)
 /* One turn's frames, on their way to another worker. */
 struct parcel {
     struct task task;
-    struct link *arrival;
+    struct link *departure, *arrival;
     struct buffer frames;
 };
 
@@ -160,6 +167,7 @@ static void open_parcel(struct task *task)
     struct parcel *parcel = CONTAINER_OF(task, struct parcel, task);
     struct bytes frames = buffer_bytes(&parcel->frames);
     deliver_all(parcel->arrival, &frames);
+    parcel->departure->unopened_bytes -= parcel->frames.size;
     buffer_free(&parcel->frames);
     memory_free(parcel);
 }
@@ -170,7 +178,9 @@ static void flush_to_sibling(struct task *task)
     struct rpc *sibling = link->rpc->siblings[link->worker];
     struct parcel *parcel = NEW(struct parcel);
     parcel->arrival = &sibling->local[link->rpc->worker];
+    parcel->departure = link;
     parcel->frames = link->outbox;
+    link->unopened_bytes += parcel->frames.size;
     link->outbox = (struct buffer){0};
     loop_post(sibling->loop, &parcel->task, open_parcel);
 }

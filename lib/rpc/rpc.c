@@ -78,6 +78,12 @@ void rpc_answer(struct rpc *rpc, struct rpc_sender sender, const void *message)
         link_send(link, RPC_ANSWER, 0, sender.call, message);
 }
 
+bool rpc_is_crowded(const struct rpc *rpc, struct rpc_sender sender)
+{
+    const struct link *link = map_get(&rpc->links, sender.link);
+    return link && link_is_crowded(link);
+}
+
 const Pb__Directory *rpc_directory(const struct rpc *rpc)
 {
     return rpc->directory;

@@ -90,6 +90,8 @@ void rpc_send(struct rpc *rpc, uint64_t node, uint64_t group, enum rpc_kind kind
               const void *message);
 /* Answers a call. Dropped if its connection has ended. */
 void rpc_answer(struct rpc *rpc, struct rpc_sender sender, const void *message);
+/* Whether so much waits to go to the sender that its call should be refused. */
+bool rpc_is_crowded(const struct rpc *rpc, struct rpc_sender sender);
 
 enum call_outcome {
     CALL_ANSWERED,
@@ -106,9 +108,12 @@ struct call {
     uint64_t deadline_ms;
     const ProtobufCMessageDescriptor *answer_type;
     struct arena *arena; /* for the answer */
+    /* Optional: asked before an answer is unpacked. If it gives false, the outcome is unknown. */
+    bool (*has_room)(struct call *call, size_t answer_bytes);
 
     enum call_outcome outcome;
     void *answer; /* NULL unless answered */
+    bool crowded; /* it is unsent, or its answer was dropped, for lack of room */
 
     uint64_t id;
     struct flow *flow;

@@ -326,6 +326,22 @@ static void when_space_is_short_even_an_idle_log_gives_up_its_pins(void **state)
     rig_restart(rig);
 }
 
+static void a_log_whose_flush_is_stuck_says_when_it_has_grown_too_far(void **state)
+{
+    struct rig *rig = *state;
+    rig->options.keep_bytes = 0;
+    started(state);
+    world_run(rig->world, 100);
+    machine_stall(rig->machine, LANE_BULK, true);
+    fill(rig, MIB);
+    assert_false(wal_is_overrun(rig->writers[0].writer));
+    fill(rig, 4 * MIB);
+    assert_true(wal_is_overrun(rig->writers[0].writer));
+    machine_stall(rig->machine, LANE_BULK, false);
+    world_run(rig->world, 1000);
+    assert_false(wal_is_overrun(rig->writers[0].writer));
+}
+
 static void ten_thousand_idle_groups_are_cheap(void **state)
 {
     tear_down(state);
@@ -370,6 +386,7 @@ int main(void)
         STORY(nothing_is_reclaimed_until_all_groups_are_claimed),
         STORY(on_a_full_disk_the_log_turns_over_in_its_own_space),
         STORY(when_space_is_short_even_an_idle_log_gives_up_its_pins),
+        STORY(a_log_whose_flush_is_stuck_says_when_it_has_grown_too_far),
         STORY(ten_thousand_idle_groups_are_cheap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
