@@ -88,7 +88,8 @@ static struct replica *admit(struct write *write)
         return NULL;
     }
     const struct writes *writes = &replica->writes;
-    if (is_stopped_by_space(replica))
+    if (is_stopped_by_space(replica) ||
+        (request->write->kind != PB__WRITE__KIND__DELETE && !group_has_space(replica->group)))
         write_end(write, PB__PARTITION_ANSWER__STATUS__FULL);
     else if (!request->term || request->term != writes->term ||
              request->term != group_reign(replica->group) ||
@@ -98,8 +99,6 @@ static struct replica *admit(struct write *write)
              is_fenced(writes, from_field(request->id)) || writes->drop_proposed ||
              (writes->split_proposed && is_beyond_split(writes, write)))
         write_end(write, PB__PARTITION_ANSWER__STATUS__LATER);
-    else if (request->write->kind != PB__WRITE__KIND__DELETE && !group_has_space(replica->group))
-        write_end(write, PB__PARTITION_ANSWER__STATUS__FULL);
     else
         return replica;
     return NULL;

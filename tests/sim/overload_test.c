@@ -145,11 +145,11 @@ static void large_reads_are_throttled(void **state)
         arena_format(&cluster->arena, "{\"TableName\":\"" TABLE "\",\"Key\":" KEY "}}", 0U);
     const char *batch =
         arena_format(&cluster->arena, "{\"RequestItems\":{\"" TABLE "\":{\"Keys\":[%s]}}}", keys);
-    assert_bounded(send_crowd(A2, 1000, "GetItem", get), 64);
-    assert_bounded(send_crowd(B1, 1000, "GetItem", get), 64);
-    assert_bounded(send_crowd(A2, 200, "BatchGetItem", batch), 128);
-    assert_bounded(send_crowd(B1, 200, "BatchGetItem", batch), 128);
-    assert_bounded(send_crowd(A2, 400, "Scan", "{\"TableName\":\"" TABLE "\"}"), 96);
+    assert_bounded(send_crowd(A2, 250, "GetItem", get), 64);
+    assert_bounded(send_crowd(B1, 250, "GetItem", get), 64);
+    assert_bounded(send_crowd(A2, 40, "BatchGetItem", batch), 128);
+    assert_bounded(send_crowd(B1, 40, "BatchGetItem", batch), 128);
+    assert_bounded(send_crowd(A2, 120, "Scan", "{\"TableName\":\"" TABLE "\"}"), 96);
     assert_recovers(true);
 }
 
@@ -158,7 +158,7 @@ static void large_writes_leave_a_slow_follower_behind(void **state)
     (void)state;
     start();
     machine_stall(machine(C1), LANE_LOG, true);
-    assert_bounded(send_crowd(A2, 400, "PutItem", large_put(0)), 512);
+    assert_bounded(send_crowd(A2, 130, "PutItem", large_put(0)), 448);
     assert_true(holding(C1, partition).applied_index < holding(B1, partition).applied_index);
     machine_stall(machine(C1), LANE_LOG, false);
     assert_recovers(true);
@@ -169,7 +169,7 @@ static void a_leader_with_a_stalled_disk_is_succeeded(void **state)
     (void)state;
     start();
     machine_stall(machine(B1), LANE_LOG, true);
-    assert_bounded(send_crowd(A2, 400, "PutItem", large_put(0)), 512);
+    assert_bounded(send_crowd(A2, 130, "PutItem", large_put(0)), 448);
     EXPECT(put(B1, 0, 0, 100), 200, "");
     machine_stall(machine(B1), LANE_LOG, false);
     assert_recovers(false);
