@@ -19,7 +19,6 @@ struct workload {
     bool finishing, abandoned;
     struct client *clients;
     unsigned active_clients;
-    unsigned *node_starts;
 
     uint64_t *versions;     /* of each register, as last seen */
     struct buffer members;  /* of struct member_life */

@@ -182,6 +182,12 @@ static void observe(const struct client *client)
         options->observe(options->owner, client->event);
 }
 
+static unsigned node_starts(const struct client *client)
+{
+    const struct workload_options *options = client->workload->options;
+    return options->count_starts(options->owner, client->event->node);
+}
+
 static int client_send(struct flow *flow)
 {
     struct client *client = CONTAINER_OF(flow, struct client, flow);
@@ -197,7 +203,7 @@ static int client_send(struct flow *flow)
         .body = buffer_bytes(&body),
         .timeout_ms = client->workload->options->timeout_ms,
     };
-    client->node_starts = client->workload->node_starts[client->event->node];
+    client->node_starts = node_starts(client);
     http_client_call(client->connections[client->event->node], flow, &client->arena, &client->call);
     return CLIENT_RECEIVE;
 }
@@ -236,7 +242,7 @@ static int client_receive(struct flow *flow)
     event->status = client->call.status;
     event->returned = history_moment(&workload->history, now_us(workload));
     /* Across a restart it is not known which of the node's lives answered. */
-    event->node_starts = client->node_starts == workload->node_starts[event->node]
+    event->node_starts = client->node_starts == node_starts(client)
                              ? client->node_starts
                              : UINT32_MAX - (unsigned)event->id;
     observe(client);
@@ -278,7 +284,6 @@ struct workload *workload_start(struct loop *loop, const struct workload_options
     workload->loop = loop;
     workload->options = options;
     workload->random.state = options->seed;
-    workload->node_starts = ARENA_ARRAY(arena, unsigned, options->node_count);
     workload->versions = ARENA_ARRAY(arena, uint64_t, options->registers);
     workload->clients = ARENA_ARRAY(arena, struct client, options->clients);
     for (; workload->active_clients < options->clients; workload->active_clients++) {
@@ -291,11 +296,6 @@ struct workload *workload_start(struct loop *loop, const struct workload_options
         flow_start(&client->flow, loop, client_steps, client_done);
     }
     return workload;
-}
-
-void workload_node_restarted(struct workload *workload, size_t node)
-{
-    workload->node_starts[node]++;
 }
 
 void workload_finish(struct workload *workload)

@@ -73,7 +73,7 @@ static Pb__PartitionAnswer__Status admit(struct write *write)
     if (!replica)
         return write->visit->answer.status;
     const struct writes *writes = &replica->writes;
-    if (is_stopped_by_space(replica))
+    if (is_stopped_by_space(replica) || (write->grows && !group_has_space(replica->group)))
         return PB__PARTITION_ANSWER__STATUS__FULL;
     uint64_t applied_index = replica->state->progress->applied_index;
     if (!replica_reign(replica) ||
@@ -86,8 +86,7 @@ static Pb__PartitionAnswer__Status admit(struct write *write)
         !range_holds(state_range(replica->state), write->keys.end) ||
         (writes->split_proposed && is_beyond_split(writes, write->keys.end)))
         return PB__PARTITION_ANSWER__STATUS__LATER;
-    return write->grows && !group_has_space(replica->group) ? PB__PARTITION_ANSWER__STATUS__FULL
-                                                            : PB__PARTITION_ANSWER__STATUS__DONE;
+    return PB__PARTITION_ANSWER__STATUS__DONE;
 }
 
 static void count_for_split(struct writes *writes, const struct write *write)
@@ -328,7 +327,8 @@ static Pb__PartitionAnswer__Status refusal(const struct visit *visit)
 void write_submit(struct write *write)
 {
     struct replicas *replicas = write->visit->replicas;
-    if (replicas->write_bytes > MAX_WRITE_BYTES || consensus_is_backlogged(replicas->consensus)) {
+    if (replicas->write_bytes > MAX_WRITE_BYTES || consensus_is_backlogged(replicas->consensus) ||
+        rpc_is_crowded(replicas->rpc, write->visit->sender)) {
         visit_end(write->visit, refusal(write->visit));
         return;
     }

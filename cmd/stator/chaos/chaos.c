@@ -117,6 +117,7 @@ static int parse_options(struct invocation *invocation, struct run *run,
         .feeds = true,
         .local_index = run->seed % 2,
         .seed = run->seed,
+        .count_starts = supervisor_count_starts,
         .observe = journal_observe,
         .owner = run,
     };

@@ -100,6 +100,7 @@ static inline bool run_must_stop(const struct run *run)
 int supervisor_start(struct run *run, bool with_disks, struct error *error);
 /* While the loop runs: restarts nodes that stop, and records those that had no reason to. */
 void supervisor_watch(struct run *run);
+unsigned supervisor_count_starts(void *run, size_t node);
 void supervisor_kill(struct subject *subject);
 void supervisor_freeze(struct subject *subject);
 /* Ends every fault, but for damage to files. */

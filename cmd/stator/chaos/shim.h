@@ -29,7 +29,7 @@ struct shim_control {
     _Atomic int64_t clock_offset_s; /* of the wall clock */
 
     /* Set by the shim. */
-    atomic_bool loaded;
+    atomic_uint starts; /* a node may also start again by itself */
     atomic_bool failed_a_sync;
 };
 

@@ -100,7 +100,7 @@ int supervisor_start(struct run *run, bool with_disks, struct error *error)
     }
     TRY(local_cluster_start(cluster, error));
     for (size_t i = 0; i < cluster->node_count; i++)
-        if (!run->subjects[i].control->loaded)
+        if (!run->subjects[i].control->starts)
             return error_set(error, ERROR_INTERNAL,
                              "%s did not load the library that injects faults; see %s",
                              cluster->nodes[i].name, cluster->nodes[i].log_path);
@@ -124,13 +124,17 @@ static void blame(struct run *run, const struct subject *subject)
                           local_node_obituary(&run->cluster, subject->node));
 }
 
+unsigned supervisor_count_starts(void *run, size_t node)
+{
+    return ((struct run *)run)->subjects[node].control->starts;
+}
+
 static void restart(struct run *run, size_t number)
 {
     struct subject *subject = &run->subjects[number];
     struct error error;
     subject->restart_ms = run->loop->now_ms + RESTART_MS;
     subject->control->failed_a_sync = false;
-    workload_node_restarted(run->workload, number);
     if (local_node_start(subject->node, &error) < 0)
         history_violation(run->history, "not completed", NULL, NULL, "%s", error.message);
 }
