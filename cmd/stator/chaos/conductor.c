@@ -65,7 +65,7 @@ static void errand_start(struct conductor *conductor, const char *operation, str
         cluster->nodes[random_next(&strike->random) % cluster->node_count].address;
     conductor->errand = (struct errand){
         .client = http_client_create(conductor->flow.loop, address, &cluster->credentials),
-        .call = {operation, bytes_of_text(strike->detail), .timeout_ms = ORDER_TIMEOUT_MS},
+        .call = {operation, .body = bytes_of_text(strike->detail), .timeout_ms = ORDER_TIMEOUT_MS},
     };
     flow_start(&conductor->errand.flow, conductor->flow.loop, steps, errand_done);
 }

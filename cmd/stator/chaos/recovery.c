@@ -23,7 +23,7 @@ static void call(struct recovery *recovery, size_t node, const char *operation, 
     if (!recovery->clients[node])
         recovery->clients[node] = http_client_create(
             recovery->run->loop, cluster->nodes[node].address, &cluster->credentials);
-    recovery->call = (struct http_call){operation, body, .timeout_ms = CALL_TIMEOUT_MS};
+    recovery->call = (struct http_call){operation, .body = body, .timeout_ms = CALL_TIMEOUT_MS};
     http_client_call(recovery->clients[node], &recovery->flow, &recovery->arena, &recovery->call);
 }
 
