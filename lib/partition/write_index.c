@@ -108,7 +108,7 @@ static Pb__PartitionAnswer__Status evaluate_shipment(struct replica *replica, st
 static void note_expiries(struct replica *replica, struct write *write)
 {
     for (size_t i = 0; i < write->touch_count; i++)
-        if (write->touches[i].changes && write->touches[i].value.size)
+        if (write->touches[i].value.size) /* also one that is unchanged: its item may be new */
             replica->earliest_expiry_s =
                 MIN(replica->earliest_expiry_s, expiry_seconds(write->touches[i].key));
 }

@@ -10,6 +10,7 @@
 
 enum {
     SWEEP_MS = 1000,
+    PATIENCE_MS = 1000, /* a partition that is down must not hold up the others' items */
     DELETES_AT_A_TIME = 512,
 };
 
@@ -57,7 +58,7 @@ static int expire_find(struct flow *flow)
     arena_free(&expirer->arena);
     if (!replica)
         return FLOW_DONE;
-    if (expirer->shard == EXPIRY_SHARDS || expirer->failed) {
+    if (expirer->shard == EXPIRY_SHARDS) {
         buffer_free(&expirer->next_key);
         flow_sleep(flow, SWEEP_MS - post_wall_ms(expirer->post) % SWEEP_MS);
         return EXPIRE_BEGIN;
@@ -87,10 +88,12 @@ static int expire_delete(struct flow *flow)
         return FLOW_DONE;
     const Pb__Table *table =
         post_table(expirer->post, replica_state(replica)->schema->expires_table, &expirer->arena);
-    expirer->failed = !table;
-    if (!table)
+    if (!table) {
+        expirer->failed = true;
+        expirer->shard = EXPIRY_SHARDS;
         return EXPIRE_FIND;
-    expirer->caller.deadline_ms = flow->loop->now_ms + ROUTER_PATIENCE_MS;
+    }
+    expirer->caller.deadline_ms = flow->loop->now_ms + PATIENCE_MS;
     expirer->replies = ARENA_ARRAY(&expirer->arena, struct write_reply, expirer->run.count);
     for (size_t i = 0; i < expirer->run.count; i++) {
         Pb__Write *write = message_new(&expirer->arena, &pb__write__descriptor);

@@ -7,7 +7,9 @@
 enum {
     IDLE_MS = 600000,
     RETRY_MS = 10,
+    LONGEST_RETRY_MS = 1000,
     RUN_ROWS = 1024,
+    RUNS_A_STEP = 4, /* of a backfill, while writers keep the lane from emptying */
     /* A commit costs an entry, so it waits until this much has been delivered, or for this long. */
     COMMIT_ROWS = 512,
     COMMIT_MS = 250,
@@ -102,8 +104,9 @@ static int pump_check_parent(struct flow *flow)
     struct pump *pump = CONTAINER_OF(flow, struct pump, flow);
     pump->may_start = !pump->reply.failure;
     if (!pump->may_start && !flow->cancelled) {
+        pump->parent_asks++;
         pump_hold_up(pump, 0, "it waits for the partition that this one was split from");
-        flow_sleep(flow, RETRY_MS);
+        flow_sleep(flow, MIN(pump->parent_asks * RETRY_MS, LONGEST_RETRY_MS));
     }
     return PUMP_READ;
 }
@@ -206,7 +209,8 @@ static int pump_rest(struct flow *flow)
         pump->caught_up ? state->progress->applied_index > pump->read_through : !pump->pause_ms;
     if (pump->commits && !pump->proposal.applied) {
         flow_sleep(flow, RETRY_MS); /* the lead is being handed over */
-    } else if (feed->filling && pump->caught_up) {
+    } else if (feed->filling &&
+               (pump->caught_up || (pump->delivered && ++pump->busy_runs % RUNS_A_STEP == 0))) {
         backfill_step(pump, feed);
     } else if (!unread && sinks[feed->kind] == pump->sink) {
         arena_free(&pump->arena);

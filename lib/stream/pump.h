@@ -59,6 +59,8 @@ struct pump {
     bool idle;
     bool may_start;
     bool caught_up, commits;
+    unsigned busy_runs;   /* that have not emptied the lane, during a backfill */
+    uint64_t parent_asks; /* in vain */
     struct lane_place done;
     struct buffer done_keys; /* of the rows delivered since the commit */
     uint64_t done_bytes;

@@ -97,7 +97,9 @@ static void keys_of_many_attributes_are_tested_from_the_left(void **state)
         {"a = :one AND b = :one", ""},
         {"d < :two AND c = :one AND b = :one AND a = :one", ""},
         {"a = :one", MISSED "b"},
-        {"a = :one AND b = :one AND d = :one", MISSED "c"},
+        {"a = :one AND b = :one AND d = :one",
+         "RANGE key attributes c must have equality conditions specified in the query because a "
+         "condition is present on key attribute d"},
         {"a = :one AND b = :one AND c > :one AND d = :one", "Query key condition not supported"},
     };
     const Pb__KeySchema *key = fixture_key(*state, "a:N b:N c:N d:N", 2);

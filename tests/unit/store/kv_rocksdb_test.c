@@ -120,19 +120,27 @@ static uint64_t files_in_level_0(struct kv *kv)
     return count;
 }
 
-/* The old rows are more than an import reads in one step. */
+/* The old rows are more than an import reads in one step. They are also more than the first level
+ * may hold, or there would be no level between theirs and level 0. */
 static void replace_many_rows(struct host *host)
 {
-    struct kv *kv = rows_open(host);
-    rows_put(kv, 1, 10000, 1);
-    kv_compact(kv, ROW_RANGE(1, 10000));
-    struct kv_import *import = kv_import_begin(kv, ROW_SPANS(1, 10000));
-    kv_import_add(import, ROW_KEY(5000), row_value(2));
+    enum {
+        END = 100000,
+        KEPT = 5000
+    };
+    struct kv *kv = NULL;
+    SUCCEEDS(kv_open(host, stage_path("store"),
+                     &(struct kv_options){.cache_bytes = MIB, .memtable_bytes = 64 * KIB}, &kv,
+                     &error));
+    rows_put(kv, 1, END, 1);
+    kv_compact(kv, ROW_RANGE(1, END));
+    struct kv_import *import = kv_import_begin(kv, ROW_SPANS(1, END));
+    kv_import_add(import, ROW_KEY(KEPT), row_value(2));
     kv_import_commit(import, ROW_KEY(0), row_value(2));
     assert_int_equal(files_in_level_0(kv), 0);
-    rows_expect(kv, NULL, 1, 5000, NO_ROW);
-    rows_expect(kv, NULL, 5000, 5001, 2);
-    rows_expect(kv, NULL, 5001, 10000, NO_ROW);
+    rows_expect(kv, NULL, 1, KEPT, NO_ROW);
+    rows_expect(kv, NULL, KEPT, KEPT + 1, 2);
+    rows_expect(kv, NULL, KEPT + 1, END, NO_ROW);
     kv_close(kv);
 }
 
