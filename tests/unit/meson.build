@@ -2,7 +2,7 @@
 unit_tests = {}
 foreach folder : [
   'base', 'host', 'http', 'item', 'expr', 'store', 'rpc', 'consensus', 'partition', 'placement',
-  'api', 'node', 'chaos',
+  'stream', 'api', 'node', 'chaos',
 ]
   subdir(folder)
 endforeach
