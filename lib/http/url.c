@@ -30,8 +30,9 @@ static size_t measure_host(struct arena *arena, const char *text)
 static bool is_path(const char *text)
 {
     for (text += strspn(text, PATH_CHARACTERS); *text; text += strspn(text, PATH_CHARACTERS)) {
-        if (*text++ != '%' || strspn(text, HEXADECIMAL) < 2)
+        if (*text != '%' || strspn(text + 1, HEXADECIMAL) < 2)
             return false;
+        text++;
     }
     return true;
 }

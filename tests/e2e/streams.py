@@ -7,8 +7,8 @@ from harness import table_request, until
 
 def create_streamed(client, table, view="NEW_AND_OLD_IMAGES"):
     """Gives the stream's ARN."""
-    created = client.create_table(**table_request(table, pk="S"),
-                                  StreamSpecification={"StreamEnabled": True, "StreamViewType": view})
+    wanted = {"StreamEnabled": True, "StreamViewType": view}
+    created = client.create_table(**table_request(table, pk="S"), StreamSpecification=wanted)
     return created["TableDescription"]["LatestStreamArn"]
 
 
@@ -29,13 +29,15 @@ def describe(streams, arn, **request):
     """With the shards of all pages."""
     page = streams.describe_stream(StreamArn=arn, **request)["StreamDescription"]
     if last := page.get("LastEvaluatedShardId"):
-        page["Shards"] += describe(streams, arn, **request | {"ExclusiveStartShardId": last})["Shards"]
+        request["ExclusiveStartShardId"] = last
+        page["Shards"] += describe(streams, arn, **request)["Shards"]
     return page
 
 
 def iterator_of(streams, arn, shard, start="TRIM_HORIZON", number=None):
+    place = {"SequenceNumber": number} if number else {}
     return streams.get_shard_iterator(StreamArn=arn, ShardId=shard, ShardIteratorType=start,
-                                      **{"SequenceNumber": number} if number else {})["ShardIterator"]
+                                      **place)["ShardIterator"]
 
 
 def read_on(streams, iterator, **request):

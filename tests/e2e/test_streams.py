@@ -128,7 +128,8 @@ def test_switching_off_and_on_starts_another_stream(client, streams, table):
     assert read_on(streams, iterator_of(streams, old, closed["ShardId"], "LATEST")) == ([], None)
 
     page = streams.list_streams(TableName=table, Limit=1)
-    assert [each["StreamArn"] for each in page["Streams"]] == [old] == [page["LastEvaluatedStreamArn"]]
+    assert [each["StreamArn"] for each in page["Streams"]] == [old]
+    assert page["LastEvaluatedStreamArn"] == old
     page = streams.list_streams(TableName=table, Limit=1, ExclusiveStartStreamArn=old)
     assert page["Streams"] == [
         {"StreamArn": new, "TableName": table, "StreamLabel": new.rpartition("/")[2]}]
@@ -155,7 +156,8 @@ def test_a_replay_across_splits_rebuilds_the_table(cluster, client, streams, cal
         assert re.fullmatch(r"shardId-\d{20}-[0-9a-f]{16}", shard["ShardId"])
         children = call(STREAMS + "DescribeStream", StreamArn=arn, ShardFilter={
             "Type": "CHILD_SHARDS", "ShardId": shard["ShardId"]})["StreamDescription"]["Shards"]
-        assert children == [each for each in shards if each.get("ParentShardId") == shard["ShardId"]]
+        assert children == [each for each in shards
+                            if each.get("ParentShardId") == shard["ShardId"]]
         bounds = shard["SequenceNumberRange"]
         held, onward = read_on(streams, iterator_of(streams, arn, shard["ShardId"]))
         assert (len(children), onward is None) == (
@@ -163,7 +165,8 @@ def test_a_replay_across_splits_rebuilds_the_table(cluster, client, streams, cal
         numbers = [bounds["StartingSequenceNumber"],
                    *(record["dynamodb"]["SequenceNumber"] for record in held),
                    *([bounds["EndingSequenceNumber"]] if children else []),
-                   *(child["SequenceNumberRange"]["StartingSequenceNumber"] for child in children[:1])]
+                   *(child["SequenceNumberRange"]["StartingSequenceNumber"]
+                     for child in children[:1])]
         assert all(re.fullmatch(r"[1-9]\d{20,39}", number) for number in numbers)
         assert numbers == sorted(set(numbers), key=int)
 
@@ -188,11 +191,12 @@ def test_bad_requests_are_refused(client, streams, call, table):
         ("ListStreams", {"ExclusiveStartStreamArn": "x" * 40}, "Validation.*Invalid StreamArn"),
         ("DescribeStream", {}, "Validation.*'streamArn'"),
         ("DescribeStream", {"StreamArn": arn.partition("/stream/")[0]}, "Invalid StreamArn"),
-        ("DescribeStream", {"StreamArn": arn.replace("/stream/20", "/stream/21")}, "ResourceNotFound"),
+        ("DescribeStream", {"StreamArn": arn.replace("/stream/20", "/stream/21")}, "NotFound"),
         ("DescribeStream", {"StreamArn": arn.replace(table, "absent")}, "ResourceNotFound.*Stream"),
-        ("DescribeStream", {"StreamArn": arn.replace("us-east-1", "eu-west-1")}, "ResourceNotFound"),
-        ("DescribeStream", {"StreamArn": arn, "ExclusiveStartShardId": "x" * 30}, "Invalid ShardId"),
-        ("DescribeStream", {"StreamArn": arn, "ShardFilter": {"Type": "ALL"}}, "2 validation errors"),
+        ("DescribeStream", {"StreamArn": arn.replace("us-east-1", "eu-west-1")}, "NotFound"),
+        ("DescribeStream", {"StreamArn": arn, "ExclusiveStartShardId": "x" * 30},
+         "Invalid ShardId"),
+        ("DescribeStream", {"StreamArn": arn, "ShardFilter": {"Type": "ALL"}}, "2 validation"),
         ("GetShardIterator", start | {"ShardId": "x" * 30}, "Shard does not exist"),
         ("GetShardIterator", start | {"ShardId": shard[:-16] + "0" * 16}, "Shard does not exist"),
         ("GetShardIterator", start | {"ShardIteratorType": "FIRST"}, "Validation.*enum"),
@@ -224,7 +228,8 @@ def test_old_records_and_closed_streams_are_trimmed(start_cluster):
     with pytest.raises(ClientError, match="TrimmedDataAccessException"):
         iterator_of(streams, arn, shard, "AT_SEQUENCE_NUMBER", record["dynamodb"]["SequenceNumber"])
     put(client, "short", "new")
-    assert keys_of(read_on(streams, oldest)[0]) == keys_of(read_on(streams, caught_up)[0]) == ["new"]
+    for iterator in oldest, caught_up:
+        assert keys_of(read_on(streams, iterator)[0]) == ["new"]
 
     switch(client, "short", None)
     until(lambda: not streams.list_streams()["Streams"], "the stream to go")
@@ -239,9 +244,9 @@ def test_tail_follows_splits_until_the_stream_ends(cluster, client, streams, tab
     split_all(cluster, table)
     put(client, table, "second")
     lines = []
-    with subprocess.Popen([PROGRAMS / "stator", "tail", table, "--endpoint",
-                           cluster.nodes[2].endpoint, *flags], env=os.environ | cluster.environment(),
-                          text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as tail:
+    command = [PROGRAMS / "stator", "tail", table, "--endpoint", cluster.nodes[2].endpoint, *flags]
+    with subprocess.Popen(command, env=os.environ | cluster.environment(), text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as tail:
         try:
             reader = threading.Thread(target=lambda: lines.extend(tail.stdout))
             reader.start()

@@ -15,7 +15,8 @@ class Target(http.server.ThreadingHTTPServer):
     """Keeps each batch. `script` has a function for each of the next, which gives its answer."""
 
     def __init__(self, port=0, protocol="HTTP/1.1"):
-        super().__init__(("127.0.0.1", port), type("Speaker", (Handler,), {"protocol_version": protocol}))
+        handler = type("Speaker", (Handler,), {"protocol_version": protocol})
+        super().__init__(("127.0.0.1", port), handler)
         self.url = f"http://127.0.0.1:{self.server_port}/invocations?name=a%20b"
         self.batches, self.heads, self.sizes, self.script = [], [], [], []
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -33,7 +34,8 @@ class Target(http.server.ThreadingHTTPServer):
 
     def records(self):
         """Without repeats, in the order of their first arrival."""
-        return list({record["eventID"]: record for batch in self.batches for record in batch}.values())
+        firsts = {record["eventID"]: record for batch in self.batches for record in batch}
+        return list(firsts.values())
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -152,7 +154,8 @@ def test_delivery_goes_on_within_one_log_entry(cluster, client, table, target):
     target.script = [failing(), failing(-1)]
     for turn in range(2):  # the writes of a batch mostly share an entry
         client.batch_write_item(RequestItems={table: [
-            {"PutRequest": {"Item": {"pk": {"S": str(key)}, "v": {"N": str(turn)}}}} for key in range(25)]})
+            {"PutRequest": {"Item": {"pk": {"S": str(key)}, "v": {"N": str(turn)}}}}
+            for key in range(25)]})
     until(lambda: len(target.records()) == 50, "all records")
     assert replay(target.records()) == scan(client, table)
     assert sum(map(len, target.batches)) == 51 and max(map(len, target.batches)) == 2
