@@ -20,17 +20,10 @@ static size_t zone_of(const struct rpc *rpc, const Pb__Node *node)
     return zone;
 }
 
-/* Until then a node may be the newcomer, and the other one dead without our having noticed. */
-enum {
-    REPLACED_AFTER_MS = 1500
-};
-
 static bool is_replaced(const struct rpc *rpc, const Pb__Node *node)
 {
     const Pb__Directory *directory = rpc_directory(rpc);
-    if (rpc_is_reachable(rpc, node->id) || rpc_steady_ms(rpc, node->id) < REPLACED_AFTER_MS)
-        return false;
-    for (size_t i = 0; i < directory->n_nodes; i++) {
+    for (size_t i = 0; !rpc_is_reachable(rpc, node->id) && i < directory->n_nodes; i++) {
         const Pb__Node *other = directory->nodes[i];
         if (strcmp(other->name, node->name) == 0 && strcmp(other->address, node->address) == 0 &&
             rpc_is_reachable(rpc, other->id))

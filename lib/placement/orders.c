@@ -193,9 +193,11 @@ void orders_unpin(struct amendment *amendment, struct reign *reign, struct catal
 /* Whether the node's replicas can be rebuilt without it. */
 static bool may_leave(struct petition *petition, struct census *census, struct resident *resident)
 {
+    bool was_eligible = resident->standing != STANDING_LEAVING;
     resident->standing = STANDING_LEAVING;
     const struct resident *heir = census_pick(census, resident->zone);
-    if (resident->replicas && (!heir || heir->standing != STANDING_SERVING)) {
+    /* One that is still empty may be the only node that its zone's replicas can be rebuilt on. */
+    if ((resident->replicas || was_eligible) && (!heir || heir->standing != STANDING_SERVING)) {
         REFUSE(
             petition,
             "no other storage node is up in the zone of %s, and each zone must keep one replica of "

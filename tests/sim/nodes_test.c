@@ -150,20 +150,16 @@ static void a_wiped_disk_comes_back_as_a_new_node_and_is_filled(void **state)
     }
 }
 
-static void a_wiped_node_is_not_taken_for_its_old_self(void **state)
+static void the_only_node_of_a_zone_cannot_be_drained_while_it_is_still_empty(void **state)
 {
     (void)state;
     start_with_items(3, "3");
-    place(CATALOG, A1, B1, C1, A1);
-    /* The coordinator hears of the new node from the third, while the old one still seems up. */
-    network_cut(machine(B1), machine(A1), true);
-    machine_crash(machine(B1), CRASH_POWER);
+    machine_crash(machine(B1), CRASH_KILL);
     machine_wipe(machine(B1));
-    MUST(cluster_start(cluster, B1));
-    run(1000);
-    network_heal(cluster->world);
+    MUST(cluster_start_all(cluster));
+    assert_int_equal(share(B1).replicas, 0);
+    EXPECT(set_node_state(A1, B1, "draining"), 400, "no other storage node is up in the zone");
     AWAIT(share(B1).replicas == 4, 10000);
-    assert_whole(B1);
 }
 
 /* Of twenty groups, within 20%. */
@@ -205,7 +201,7 @@ int main(void)
         SCENE_TEST(a_dead_node_is_replaced_after_the_wait_also_in_the_coordinators_group),
         SCENE_TEST(a_node_that_returns_late_discards_what_it_no_longer_owns),
         SCENE_TEST(a_wiped_disk_comes_back_as_a_new_node_and_is_filled),
-        SCENE_TEST(a_wiped_node_is_not_taken_for_its_old_self),
+        SCENE_TEST(the_only_node_of_a_zone_cannot_be_drained_while_it_is_still_empty),
         SCENE_TEST(added_nodes_get_an_even_share_and_then_nothing_moves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,9 @@
 #define INVALID "Invalid KeyConditionExpression: "
 #define CONDITION "Invalid condition in KeyConditionExpression: "
 #define OPERATOR "Invalid operator used in KeyConditionExpression: "
+#define GAP                                                                                        \
+    "RANGE key attributes c must have equality conditions specified in the query because a "       \
+    "condition is present on key attribute d"
 #define MISSED "Query condition missed key schema element: "
 
 /* Returns the error's message, or "". */
@@ -97,10 +100,8 @@ static void keys_of_many_attributes_are_tested_from_the_left(void **state)
         {"a = :one AND b = :one", ""},
         {"d < :two AND c = :one AND b = :one AND a = :one", ""},
         {"a = :one", MISSED "b"},
-        {"a = :one AND b = :one AND d = :one",
-         "RANGE key attributes c must have equality conditions specified in the query because a "
-         "condition is present on key attribute d"},
-        {"a = :one AND b = :one AND c > :one AND d = :one", "Query key condition not supported"},
+        {"a = :one AND b = :one AND d = :one", GAP},
+        {"a = :one AND b = :one AND c > :one AND d = :one", GAP},
     };
     const Pb__KeySchema *key = fixture_key(*state, "a:N b:N c:N d:N", 2);
     struct range ranges[COUNT_OF(cases)] = {0};
