@@ -1,4 +1,5 @@
 /* `stator check` */
+#include "stator/check_indexes.h"
 #include "stator/columns.h"
 #include "stator/describe.h"
 #include "stator/endpoint.h"
@@ -68,22 +69,28 @@ static int run(struct invocation *invocation, struct error *error)
     if (!count)
         return error_set(error, ERROR_RESOURCE_NOT_FOUND, "no partition was checked");
 
-    if (argument_text(invocation, "json", NULL)) {
-        yyjson_mut_doc *copy = json_new_object(arena);
-        yyjson_mut_doc_set_root(copy, yyjson_val_mut_copy(copy, answer));
+    bool as_json = argument_text(invocation, "json", NULL) != NULL;
+    if (!as_json && unequal)
+        print_unequal(arena, partitions);
+    else if (!as_json)
+        printf("All replicas are equal, in %zu partition%s.\n", count, count == 1 ? "" : "s");
+    fflush(stdout);
+    yyjson_mut_doc *copy = json_new_object(arena);
+    yyjson_mut_doc_set_root(copy, yyjson_val_mut_copy(copy, answer));
+    size_t unequal_indexes = 0;
+    int compared = check_indexes(invocation, partitions, copy, &unequal_indexes, error);
+    if (as_json) {
         struct bytes text = json_write(arena, copy);
         printf("%.*s", BYTES_FORMAT(text));
-    } else if (unequal) {
-        print_unequal(arena, partitions);
-    } else {
-        printf("All replicas are equal, in %zu partition%s.\n", count, count == 1 ? "" : "s");
     }
     fflush(stdout);
     if (unequal)
         return error_set(error, ERROR_INTERNAL,
                          "in %zu of %zu partitions the replicas differ, or did not all answer",
                          unequal, count);
-    return 0;
+    if (unequal_indexes)
+        return error_set(error, ERROR_INTERNAL, "not every index was found equal to its table");
+    return compared;
 }
 
 static const struct command_option options[] = {
@@ -95,10 +102,11 @@ static const struct command_option options[] = {
 
 const struct command check_command = {
     .name = "check",
-    .summary = "Compare the replicas of each partition",
+    .summary = "Compare the replicas of each partition, and indexes with their tables",
     .description =
         "Has the three replicas of each partition checksum their items at one point in its log.\n"
         "One that differs from the other two is rebuilt. Requests go on meanwhile.\n"
+        "Then scans each table that has indexes, and compares those with it.\n"
         "Exits with 0 only if every replica answered, and all are equal.",
     .options = options,
     .run = run,

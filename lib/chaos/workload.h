@@ -25,6 +25,8 @@ struct workload_options {
     bool feeds; /* the table has a stream, global indexes and a time to live */
     bool transactions;
     bool local_index; /* with `feeds`; its collections are then never split */
+    /* How often the node has started; with each start it forgets what it has acknowledged. */
+    unsigned (*count_starts)(void *owner, size_t node);
     /* Optional: hears of each event when it begins, and again when it ends. */
     void (*observe)(void *owner, const struct event *event);
     void *owner;
@@ -43,8 +45,6 @@ struct workload;
 
 /* The options must outlive it. */
 struct workload *workload_start(struct loop *loop, const struct workload_options *options);
-/* Says that a node is about to restart, and so forgets what it acknowledged. */
-void workload_node_restarted(struct workload *workload, size_t node);
 /* Lets the requests under way end, and begins the audit. */
 void workload_finish(struct workload *workload);
 /* Lets the requests under way end, and checks the history without an audit. */

@@ -7,7 +7,9 @@
 enum {
     IDLE_MS = 600000,
     RETRY_MS = 10,
+    LONGEST_RETRY_MS = 1000,
     RUN_ROWS = 1024,
+    RUNS_A_STEP = 4, /* of a backfill, while writers keep the lane from emptying */
     /* A commit costs an entry, so it waits until this much has been delivered, or for this long. */
     COMMIT_ROWS = 512,
     COMMIT_MS = 250,
@@ -90,7 +92,7 @@ static int pump_read(struct flow *flow)
         {lane_key(&pump->arena, partition, lane,
                   (struct lane_place){pump->done.shard_ms, pump->done.index + 1}),
          lane_key(&pump->arena, partition, lane + 1, (struct lane_place){0})},
-        .row_limit = RUN_ROWS,
+        .row_limit = pump->row_limit ? pump->row_limit : RUN_ROWS,
         .byte_limit = RUN_BYTES,
     };
     row_run_read(&pump->run, flow);
@@ -102,8 +104,9 @@ static int pump_check_parent(struct flow *flow)
     struct pump *pump = CONTAINER_OF(flow, struct pump, flow);
     pump->may_start = !pump->reply.failure;
     if (!pump->may_start && !flow->cancelled) {
+        pump->parent_asks++;
         pump_hold_up(pump, 0, "it waits for the partition that this one was split from");
-        flow_sleep(flow, RETRY_MS);
+        flow_sleep(flow, MIN(pump->parent_asks * RETRY_MS, LONGEST_RETRY_MS));
     }
     return PUMP_READ;
 }
@@ -143,6 +146,9 @@ static int pump_conclude(struct flow *flow)
     /* The stream's own feed says what has been trimmed, and no more. */
     if (pump->caught_up && pump->feed != STREAM_LANE)
         pump->done.index = MAX(pump->done.index, pump->read_through);
+    /* A row that is refused must not hold up a child that was split off before it. */
+    else if (pump->delivered < run->count && pump->feed != STREAM_LANE)
+        pump->done.index = lane_place_of(run->rows[pump->delivered].key).index - 1;
     return PUMP_COMMIT;
 }
 
@@ -175,6 +181,7 @@ static int pump_commit(struct flow *flow)
     advance.feed = pump->feed;
     advance.shard_ms = pump->done.shard_ms;
     advance.index = pump->done.index;
+    advance.time_ms = post_wall_ms(pump->post);
     advance.freed_bytes = pump->sink->reads_stream ? 0 : pump->done_bytes;
     Pb__Entry entry = PB__ENTRY__INIT;
     entry.advance = &advance;
@@ -202,7 +209,8 @@ static int pump_rest(struct flow *flow)
         pump->caught_up ? state->progress->applied_index > pump->read_through : !pump->pause_ms;
     if (pump->commits && !pump->proposal.applied) {
         flow_sleep(flow, RETRY_MS); /* the lead is being handed over */
-    } else if (feed->filling && pump->caught_up) {
+    } else if (feed->filling &&
+               (pump->caught_up || (pump->delivered && ++pump->busy_runs % RUNS_A_STEP == 0))) {
         backfill_step(pump, feed);
     } else if (!unread && sinks[feed->kind] == pump->sink) {
         arena_free(&pump->arena);

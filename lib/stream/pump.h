@@ -58,10 +58,13 @@ struct pump {
     /* The sink sets these. */
     size_t delivered;  /* rows of the run, from its first */
     uint64_t pause_ms; /* before the rest is offered again */
+    size_t row_limit;  /* optional: of later runs */
 
     bool idle;
     bool may_start;
     bool caught_up, commits;
+    unsigned busy_runs;   /* that have not emptied the lane, during a backfill */
+    uint64_t parent_asks; /* in vain */
     struct lane_place done;
     struct buffer done_keys; /* of the rows delivered since the commit */
     uint64_t done_bytes;

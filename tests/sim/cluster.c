@@ -97,6 +97,7 @@ void cluster_set(struct cluster *cluster, const char *key, const char *value)
 static void start_node(struct host *host, void *context)
 {
     struct sim_node *node = context;
+    node->starts++;
     if (node_start(host, &node->config, &node->node, &node->error) < 0)
         host_fail(host, "%s", node->error.message);
 }
@@ -106,8 +107,6 @@ bool cluster_start(struct cluster *cluster, size_t node)
     struct sim_node *started = &cluster->nodes[node];
     if (machine_is_up(started->machine))
         return true;
-    if (cluster->workload && node < cluster->workload_options.node_count)
-        workload_node_restarted(cluster->workload, node);
     return machine_start(started->machine, (unsigned)started->config.workers, start_node, started);
 }
 
@@ -216,9 +215,16 @@ unsigned cluster_await(struct sim_call *call)
     return call->http.status;
 }
 
+static unsigned count_starts(void *cluster, size_t node)
+{
+    return ((struct cluster *)cluster)->nodes[node].starts;
+}
+
 static void start_workload(struct host *host, void *context)
 {
     struct cluster *cluster = context;
+    cluster->workload_options.count_starts = count_starts;
+    cluster->workload_options.owner = cluster;
     cluster->workload = workload_start(host_loop(host, 0), &cluster->workload_options);
 }
 

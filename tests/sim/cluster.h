@@ -14,7 +14,8 @@ struct sim_node {
     struct cluster *cluster;
     struct machine *machine;
     struct config config;
-    struct node *node;  /* while the machine is up */
+    struct node *node; /* while the machine is up */
+    unsigned starts;
     struct error error; /* why it refused to start */
 };
 

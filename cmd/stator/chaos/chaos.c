@@ -118,6 +118,7 @@ static int parse_options(struct invocation *invocation, struct run *run,
         .transactions = true,
         .local_index = run->seed % 2,
         .seed = run->seed,
+        .count_starts = supervisor_count_starts,
         .observe = journal_observe,
         .owner = run,
     };

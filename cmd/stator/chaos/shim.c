@@ -35,7 +35,7 @@ __attribute__((constructor)) static void attach(void)
     close(file);
     fast_clock = dlsym(RTLD_NEXT, "clock_gettime");
     control = block;
-    control->loaded = true;
+    control->starts++;
 }
 
 int shim_clock(clockid_t clock, struct timespec *now) REPLACES("clock_gettime");
