@@ -39,9 +39,11 @@ void admin_write_table_names(struct buffer *json, const Pb__Table *table)
     OUTPUT_NAME(json, "table");
     admin_add_text(json, table ? table->name : NULL);
     OUTPUT_NAME(json, "index");
-    admin_add_text(json, !table || !table->owner ? NULL
-                         : *table->index_name    ? table->index_name
-                                                 : EXPIRY_INDEX_NAME);
+    /* The ledger of tokens is hidden too, but is no table's index. */
+    bool is_index = table && table->owner && table->owner != CATALOG_TABLE;
+    admin_add_text(json, !is_index            ? NULL
+                         : *table->index_name ? table->index_name
+                                              : EXPIRY_INDEX_NAME);
 }
 
 /* One feed, over all partitions of its table. */

@@ -48,9 +48,9 @@ static void write_amount(struct buffer *json, const char *name, uint64_t halves)
 
 static void write_units(struct buffer *json, const struct consumed *consumed, uint64_t halves)
 {
-    write_amount(json, "CapacityUnits", consumed->transaction_units ? 2 * halves : halves);
+    write_amount(json, "CapacityUnits", halves);
     if (consumed->transaction_units)
-        write_amount(json, consumed->transaction_units, 2 * halves);
+        write_amount(json, consumed->transaction_units, halves);
 }
 
 static void write_share(struct buffer *json, const struct consumed *consumed, const char *name,
@@ -78,6 +78,8 @@ static void write_indexes(struct buffer *json, const struct consumed *consumed, 
 
 void consumed_write(struct request *request, yyjson_val *table, struct consumed consumed)
 {
+    if (consumed.transaction_units)
+        consumed.table_halves *= 2;
     uint64_t halves = consumed.table_halves;
     for (const struct index_charge *charge = consumed.indexes; charge; charge = charge->next)
         halves += charge->halves;

@@ -11,7 +11,8 @@ extern const struct shape consumed_shape;
 struct consumed {
     uint64_t table_halves;
     struct index_charge *indexes;
-    /* A transaction costs twice the amounts, and gives each again under this name. */
+    /* A transaction gives each amount again under this name. It doubles the table's, but not those
+     * of the indexes. */
     const char *transaction_units;
 };
 

@@ -1,6 +1,7 @@
 #include "api/transaction.h"
 
 #include "api/cancellation.h"
+#include "item/schema.h"
 
 static int choose_kind(const struct member *kinds, yyjson_val *element, struct action_input *input,
                        struct error *error)
@@ -80,8 +81,7 @@ int transaction_check_size(struct request *request, size_t size)
 /* DynamoDB refuses the request for an empty key value, and cancels it for any other fault. */
 static bool is_about_empty_value(const struct error *error)
 {
-    return bytes_start_with(bytes_of_text(error->message),
-                            BYTES("One or more parameter values are not valid"));
+    return bytes_start_with(bytes_of_text(error->message), BYTES(SCHEMA_EMPTY_VALUE));
 }
 
 int transaction_find_keys(struct request *request)

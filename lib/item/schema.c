@@ -1,6 +1,5 @@
 #include "item/schema.h"
 
-#define NOT_VALID "One or more parameter values are not valid. "
 #define EMPTY_KEY "The AttributeValue for a key attribute cannot contain an empty %s value."
 
 static bool key_is_valid(const Pb__KeySchema *key)
@@ -51,7 +50,7 @@ static const char *type_word(struct value empty)
 int schema_check_value(struct key_attribute attribute, struct value value, struct error *error)
 {
     if (!value.body.size)
-        return error_set(error, ERROR_VALIDATION, NOT_VALID EMPTY_KEY " Key: %.*s",
+        return error_set(error, ERROR_VALIDATION, SCHEMA_EMPTY_VALUE EMPTY_KEY " Key: %.*s",
                          type_word(value), BYTES_FORMAT(attribute.name));
     if (value.body.size <= schema_size_limit(attribute))
         return 0;
@@ -71,12 +70,13 @@ static int check_index_value(const char *index, struct key_attribute attribute, 
             BYTES_FORMAT(value_type_names[value.type]), index);
     if (!value.body.size && updated)
         return error_set(error, ERROR_VALIDATION,
-                         NOT_VALID "The update expression attempted to update a secondary index "
-                                   "key to a value that is not supported. " EMPTY_KEY,
+                         SCHEMA_EMPTY_VALUE
+                         "The update expression attempted to update a secondary index "
+                         "key to a value that is not supported. " EMPTY_KEY,
                          type_word(value));
     if (!value.body.size)
         return error_set(error, ERROR_VALIDATION,
-                         NOT_VALID
+                         SCHEMA_EMPTY_VALUE
                          "A value specified for a secondary index key is not supported. " EMPTY_KEY
                          " IndexName: %s, IndexKey: %.*s",
                          type_word(value), index, BYTES_FORMAT(attribute.name));

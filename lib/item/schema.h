@@ -11,6 +11,9 @@ enum {
     SCHEMA_SORT_SIZE_MAX = 1024,
 };
 
+/* Begins every message about an empty value in a key, and no other. */
+#define SCHEMA_EMPTY_VALUE "One or more parameter values are not valid. "
+
 struct key_attribute {
     struct bytes name;
     enum value_type type;
