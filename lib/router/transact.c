@@ -259,7 +259,12 @@ static int send_commit(struct transaction *transaction, Pb__Transact__Phase phas
     commit.keys = transaction->keys + transaction->primary_count;
     commit.n_keys = transaction->count - transaction->primary_count;
     transaction->tries = phase == PB__TRANSACT__PHASE__TRY;
-    transaction->commit.results = transaction->results;
+    /* If the primary's items were prepared, what they said then is why the attempt is lost. Asked
+     * again, they might pass. */
+    transaction->commit.results =
+        transaction->tries && !transaction->first_marked
+            ? ARENA_ARRAY(&transaction->arena, const Pb__ActionResult *, transaction->primary_count)
+            : transaction->results;
     router_phase(&transaction->caller, &commit, &transaction->commit);
     return TRANSACT_COMMITTED;
 }
