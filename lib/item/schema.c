@@ -12,8 +12,9 @@ bool schema_is_valid(const Pb__Schema *schema)
     for (size_t i = 0; schema && i < schema->n_indexes; i++)
         if (!key_is_valid(schema->indexes[i]->key))
             return false;
-    /* The rows of an expiry index are not items, and have no key attributes. */
-    return schema && (schema->expires_table ? schema->key != NULL : key_is_valid(schema->key));
+    /* The rows of an expiry index or the ledger are not items, and have no key attributes. */
+    return schema && (schema->expires_table || schema->holds_tokens ? schema->key != NULL
+                                                                    : key_is_valid(schema->key));
 }
 
 struct key_attribute schema_attribute(const Pb__KeySchema *key, size_t index)

@@ -60,6 +60,24 @@ static void mark_done(struct flow *flow)
     visit_answer(CONTAINER_OF(flow, struct mark, flow)->visit);
 }
 
+/* Whether the partition may be dropped now. If not, its leader begins to make it so. */
+static bool is_closed(struct replica *replica)
+{
+    if (!replica || !replica_reign(replica) || replica->state->dropped)
+        return true;
+    struct marks *marks = &replica->writes.marks;
+    if (marks->closed || (!replica->state->transacts && !replica->writes.transacts))
+        return true;
+    if (!marks->closing_index) {
+        writes_seal(replica);
+        SCOPED_ARENA(arena);
+        Pb__Entry entry = PB__ENTRY__INIT;
+        entry.transacts = true;
+        marks->closing_index = group_propose(replica->group, message_pack(&arena, &entry));
+    }
+    return false;
+}
+
 static void mark_start(struct visit *visit)
 {
     struct mark *mark = ARENA_NEW(&visit->arena, struct mark);
@@ -96,8 +114,11 @@ static void answer_feed(struct visit *visit)
 void command_start(struct visit *visit)
 {
     const Pb__Command *command = visit->request->command;
-    if (command->kind == PB__COMMAND__KIND__DROP || command->kind == PB__COMMAND__KIND__CHECK ||
-        command->kind == PB__COMMAND__KIND__SET_SCHEMA)
+    if (command->kind == PB__COMMAND__KIND__DROP && !is_closed(visit_replica(visit)))
+        visit_end(visit, PB__PARTITION_ANSWER__STATUS__LATER);
+    else if (command->kind == PB__COMMAND__KIND__DROP ||
+             command->kind == PB__COMMAND__KIND__CHECK ||
+             command->kind == PB__COMMAND__KIND__SET_SCHEMA)
         mark_start(visit);
     else if (command->kind == PB__COMMAND__KIND__AWAIT_FEED)
         answer_feed(visit);

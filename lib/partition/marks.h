@@ -9,6 +9,11 @@ struct marks {
     uint64_t reign; /* random */
     uint64_t generation;
     uint64_t young, old; /* of this generation, and of the one before */
+
+    /* Before the partition is dropped with its receipts, their marks in other tables are finished.
+     */
+    uint64_t closing_index; /* no transaction commits after this entry; 0 while they may */
+    bool closed;            /* they have been */
 };
 
 static inline void marks_count_on(struct marks *marks, Pb__Mark *mark)
@@ -30,7 +35,9 @@ static inline void marks_count_off(struct marks *marks, const Pb__Mark *mark)
 static inline bool marks_age(struct marks *marks)
 {
     bool lasted = marks->old > 0;
-    *marks = (struct marks){marks->reign, marks->generation + 1, 0, marks->young};
+    marks->generation++;
+    marks->old = marks->young;
+    marks->young = 0;
     return lasted;
 }
 

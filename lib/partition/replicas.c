@@ -21,7 +21,8 @@ static bool apply(void *owner, uint64_t index, const struct wal_entry *entry)
     replica->active_ms = replicas->loop->now_ms;
     writes_applied(replica);
     if (replica->writes.term && replicas->stirred &&
-        (transition.state || transition.adds_to_lanes || replica->writes.marks.young))
+        (transition.state || transition.adds_to_lanes || replica->writes.marks.young ||
+         replica->writes.marks.closing_index))
         replicas->stirred(replicas->observer, replica);
     return true;
 }
@@ -215,6 +216,12 @@ uint64_t replica_take_earliest_expiry(struct replica *replica)
     uint64_t earliest_s = replica->earliest_expiry_s;
     replica->earliest_expiry_s = UINT64_MAX;
     return earliest_s;
+}
+
+uint64_t replica_seal(struct replica *replica)
+{
+    writes_seal(replica);
+    return replica->writes.last_index;
 }
 
 struct marks *replica_marks(struct replica *replica)

@@ -79,3 +79,5 @@ void replica_note_feed(struct replica *replica, uint64_t feed, const struct feed
 uint64_t replica_take_earliest_expiry(struct replica *replica);
 /* Of its reign. */
 struct marks *replica_marks(struct replica *replica);
+/* The index by which all that the leader has evaluated so far will have been applied. */
+uint64_t replica_seal(struct replica *replica);

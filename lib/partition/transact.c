@@ -153,6 +153,8 @@ static Pb__PartitionAnswer__Status evaluate_commit(struct replica *replica, stru
     struct phase *phase = phase_of(write);
     const Pb__Transact *request = phase->request;
     bool tries = request->phase == PB__TRANSACT__PHASE__TRY;
+    if (replica->writes.marks.closing_index)
+        return PB__PARTITION_ANSWER__STATUS__LATER;
     phase->result.receipt = stored_receipt(phase, phase->receipt);
     phase->result.floor_ms = floor_of(replica);
     if (phase->result.receipt)
@@ -178,6 +180,7 @@ static Pb__PartitionAnswer__Status evaluate_commit(struct replica *replica, stru
     if (request->actions[0]->write) {
         Pb__Receipt receipt = PB__RECEIPT__INIT;
         receipt.attempt = request->attempt->id;
+        receipt.digest = request->digest;
         receipt.marked_keys = request->keys;
         receipt.n_marked_keys = request->n_keys;
         store_receipt(replica, phase, receipt);

@@ -112,6 +112,7 @@ static uint64_t add_hidden_table(struct drafting *drafting, const Pb__Table *bas
     schema.key =
         index ? index->row_key : message_new(drafting->rows->arena, &pb__key_schema__descriptor);
     schema.expires_table = index ? 0 : base->id;
+    schema.holds_tokens = base->id == CATALOG_TABLE;
     Pb__Table hidden = PB__TABLE__INIT;
     hidden.id = drafting->head->next_table++;
     hidden.name = base->name;

@@ -140,11 +140,10 @@ static int transact_begin(struct flow *flow)
     Pb__Attempt *attempt = &transaction->attempt;
     struct bytes token = transaction->request->token;
     attempt->id = to_field(bytes_of(transaction->id, ID_SIZE));
-    attempt->started_ms = router->clock_ms =
-        MAX(router->clock_ms, host_wall_ms(loop_host(flow->loop)));
+    uint64_t wall_ms = host_wall_ms(loop_host(flow->loop));
+    attempt->started_ms = router->clock_ms = MAX(router->clock_ms, wall_ms);
     if (!attempt->priority)
-        attempt->priority =
-            attempt->started_ms << 20 | (random_next(&flow->loop->random) & (BIT(20) - 1));
+        attempt->priority = wall_ms << 20 | (random_next(&flow->loop->random) & (BIT(20) - 1));
     attempt->receipt_key = to_field(joined(&transaction->arena, from_field(transaction->keys[0]),
                                            token.size ? token : from_field(attempt->id)));
     Pb__Transact all = phase_of(transaction, PB__TRANSACT__PHASE__COMMIT);
@@ -258,6 +257,7 @@ static int send_commit(struct transaction *transaction, Pb__Transact__Phase phas
     commit.n_actions = transaction->primary_count;
     commit.keys = transaction->keys + transaction->primary_count;
     commit.n_keys = transaction->count - transaction->primary_count;
+    commit.digest = to_field(transaction->request->digest);
     transaction->tries = phase == PB__TRANSACT__PHASE__TRY;
     /* If the primary's items were prepared, what they said then is why the attempt is lost. Asked
      * again, they might pass. */
@@ -302,6 +302,11 @@ static int transact_prepared(struct flow *flow)
 /* The client is told of an earlier commit only once that is whole. */
 static int repeat(struct transaction *transaction, const Pb__Receipt *receipt)
 {
+    /* The ledger may have forgotten the token before the primary. */
+    if (!bytes_equal(from_field(receipt->digest), transaction->request->digest)) {
+        transaction->reply->verdict = TRANSACTION_MISMATCH;
+        return cancel(transaction);
+    }
     router_finish_receipt(&transaction->caller, receipt, &transaction->earlier_finish);
     transaction->reply->verdict = TRANSACTION_REPEATED;
     send_finish(transaction, transaction->first_marked, false);

@@ -28,7 +28,7 @@ struct post {
     unsigned references;
     struct map pumps; /* by feed */
     struct flow *expirer, *resolver, *sweeper;
-    bool resolver_idles;
+    bool sweeper_idles, resolver_idles;
 };
 
 /* NULL once the reign is over. */
@@ -98,4 +98,6 @@ void backfill_step(struct pump *pump, const Pb__Feed *feed);
 /* expirer.c, resolver.c, receipts.c */
 void resolver_start(struct post *post);
 void receipts_start(struct post *post);
+/* Whether the partition waits for its last sweep, in order to be dropped. */
+bool receipts_are_closing(struct replica *replica);
 void expirer_start(struct post *post);

@@ -91,6 +91,8 @@ static void stirred(void *owner, struct replica *replica)
         receipts_start(post);
     if (post->resolver_idles && replica_marks(replica)->young)
         flow_wake(post->resolver);
+    if (post->sweeper_idles && receipts_are_closing(replica))
+        flow_wake(post->sweeper);
     MAP_EACH (pump, &post->pumps, struct pump)
         pump_stir(pump);
     for (size_t i = 0; i < state->n_feeds; i++)

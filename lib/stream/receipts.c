@@ -2,7 +2,8 @@
  *
  * Age is told by the log's index and this leader's own monotonic clock, so no jump of a clock
  * shortens the time for which a retry is safe; a new leader only lengthens it. A receipt is all
- * that says that its marks must be committed, so they are finished once more before it goes. */
+ * that says that its marks must be committed, so they are finished once more before it goes, also
+ * when it goes with its table. */
 #include "stream/pump.h"
 
 #include "base/memory.h"
@@ -12,6 +13,7 @@
 enum {
     SAMPLES = 5, /* of the log's index, in one retention */
     RECEIPTS_AT_A_TIME = 512,
+    CLOSING_RETRY_MS = 50,
 };
 
 struct sweeper {
@@ -23,6 +25,7 @@ struct sweeper {
     size_t samples_taken;
     uint64_t before_index; /* the receipts before this are old enough */
     uint64_t swept_index;
+    bool closes; /* this sweep is for a partition that is to be dropped */
     bool failed;
     struct buffer next_key;
     struct row_run run;
@@ -46,28 +49,48 @@ static struct sweeper *sweeper_of(struct flow *flow)
     return CONTAINER_OF(flow, struct sweeper, flow);
 }
 
+bool receipts_are_closing(struct replica *replica)
+{
+    const struct marks *marks = replica_marks(replica);
+    return marks->closing_index && !marks->closed &&
+           replica_state(replica)->progress->applied_index >= marks->closing_index;
+}
+
 static int sweep_rest(struct flow *flow)
 {
     struct sweeper *sweeper = sweeper_of(flow);
+    struct replica *replica = post_replica(sweeper->post);
     arena_free(&sweeper->arena);
-    if (!post_replica(sweeper->post))
+    if (!replica)
         return FLOW_DONE;
-    flow_sleep(flow, sweeper->post->readers->options->token_retention_s * 1000 / SAMPLES);
+    sweeper->post->sweeper_idles = !receipts_are_closing(replica);
+    flow_sleep(flow, sweeper->post->sweeper_idles
+                         ? sweeper->post->readers->options->token_retention_s * 1000 / SAMPLES
+                         : CLOSING_RETRY_MS);
     return SWEEP_SAMPLE;
 }
 
 static int sweep_sample(struct flow *flow)
 {
     struct sweeper *sweeper = sweeper_of(flow);
-    const struct replica *replica = post_replica(sweeper->post);
+    struct replica *replica = post_replica(sweeper->post);
+    sweeper->post->sweeper_idles = false;
     if (!replica)
         return FLOW_DONE;
+    sweeper->closes = receipts_are_closing(replica);
     uint64_t *oldest = &sweeper->indexes[sweeper->samples_taken++ % SAMPLES];
-    sweeper->before_index = *oldest;
+    sweeper->before_index = sweeper->closes ? UINT64_MAX : *oldest;
     *oldest = replica_state(replica)->progress->applied_index;
     sweeper->failed = false;
     sweeper->next_key.size = 0;
     return sweeper->before_index > sweeper->swept_index ? SWEEP_FIND : SWEEP_REST;
+}
+
+static bool leaves_table(const Pb__Receipt *receipt, struct bytes key)
+{
+    return receipt->n_marked_keys &&
+           key_table_id(from_field(receipt->marked_keys[receipt->n_marked_keys - 1])) !=
+               key_table_id(key);
 }
 
 static int sweep_find(struct flow *flow)
@@ -92,9 +115,10 @@ static int sweep_finish(struct flow *flow)
     for (size_t i = 0; i < sweeper->run.count; i++) {
         const struct read_row *row = &sweeper->run.rows[i];
         const Pb__Receipt *receipt = message_unpack(arena, &pb__receipt__descriptor, row->value);
-        if (receipt->index >= sweeper->before_index)
+        struct bytes key = space_key(arena, SPACE_ITEMS, row->key);
+        if (sweeper->closes ? !leaves_table(receipt, key) : receipt->index >= sweeper->before_index)
             continue;
-        sweeper->keys[sweeper->count] = to_field(space_key(arena, SPACE_ITEMS, row->key));
+        sweeper->keys[sweeper->count] = to_field(key);
         router_finish_receipt(&sweeper->caller, receipt, &sweeper->finishes[sweeper->count++]);
     }
     return SWEEP_FORGET;
@@ -113,6 +137,8 @@ static int sweep_forget(struct flow *flow)
             forget.keys[forget.n_keys++] = sweeper->keys[i];
     sweeper->failed |= forget.n_keys < sweeper->count;
     sweeper->caller.deadline_ms = flow->loop->now_ms + ROUTER_PATIENCE_MS;
+    if (sweeper->closes) /* they go with the partition */
+        forget.n_keys = 0;
     router_phase(&sweeper->caller, &forget, &sweeper->forget);
     flow_sleep(flow, 1); /* so that a long run of young receipts leaves the loop to others */
     return SWEEP_CHECK;
@@ -129,6 +155,9 @@ static int sweep_check(struct flow *flow)
     }
     if (!sweeper->failed)
         sweeper->swept_index = sweeper->before_index;
+    struct replica *replica = post_replica(sweeper->post);
+    if (replica && sweeper->closes && !sweeper->failed)
+        replica_marks(replica)->closed = true;
     return SWEEP_REST;
 }
 

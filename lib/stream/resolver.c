@@ -24,7 +24,8 @@ struct resolver {
     struct post *post;
     struct arena arena;
     struct caller caller;
-    bool suspects; /* some mark may be stalled */
+    bool suspects;       /* some mark may be stalled */
+    uint64_t aged_index; /* the marks of the old generation are in the store as of this entry */
     struct buffer next_key;
     struct row_run run;
     struct stalled *stalled;
@@ -62,7 +63,10 @@ static int resolve_age(struct flow *flow)
     struct resolver *resolver = resolver_of(flow);
     struct replica *replica = post_replica(resolver->post);
     resolver->post->resolver_idles = false;
-    if (!replica || !(marks_age(replica_marks(replica)) || resolver->suspects))
+    if (!replica || replica_state(replica)->progress->applied_index < resolver->aged_index)
+        return RESOLVE_REST;
+    resolver->aged_index = replica_seal(replica);
+    if (!marks_age(replica_marks(replica)) && !resolver->suspects)
         return RESOLVE_REST;
     resolver->suspects = false;
     resolver->next_key.size = 0;
@@ -110,7 +114,7 @@ static int resolve_finish(struct flow *flow)
     for (size_t i = 0; i < resolver->run.count; i++) {
         struct stalled *stalled = &resolver->stalled[i];
         const Pb__Failure *failure = stalled->inquiry.failure;
-        /* If the primary's table has been deleted, nothing can commit there any more. */
+        /* A primary whose table is deleted has first finished all that it committed. */
         resolver->suspects |= failure && failure->type != ERROR_RESOURCE_NOT_FOUND;
         if (!stalled->mark || (failure && failure->type != ERROR_RESOURCE_NOT_FOUND))
             continue;

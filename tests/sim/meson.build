@@ -14,7 +14,7 @@ scene = declare_dependency(
   dependencies: [unit, simulation],
 )
 foreach name : ['admission', 'check', 'cuts', 'damage', 'nodes', 'orders', 'overload', 'promises',
-                'space', 'splits']
+                'space', 'splits', 'transactions']
   test(name, executable(name + '_test', name + '_test.c', dependencies: scene),
        suite: 'sim', timeout: 300)
 endforeach
