@@ -3,61 +3,22 @@
 Prints each figure beside its goal, and exits with 1 if one is missed. Run it on a quiet machine.
 """
 import argparse
-import base64
-import json
-import os
 import random
-import re
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from bench import (ITEM_BYTES, Caller, Figures, Section, await_quiet, fill, item, p99,
+                   requests_per_s, run_sections)
 from bench_cluster import CPU, MEMORY, TABLE, idle, memory_mb, now_ms
-from harness import ROOT, Cluster, Connection, Json, Node, until
-
-Figures = Iterator[tuple[str, float, float | None]]  # name, value, and the goal to stay under
-ITEM_BYTES = 1000
-BATCH_ITEMS = 25
-NOISE = base64.b64encode(os.urandom(3_000_000))
+from harness import Cluster, Json, Node, until
 
 
-class Caller:
-    """Signs once, to spare the cores for the cluster, which must have auth=off."""
-
-    def __init__(self, node: Node, operation: str) -> None:
-        self.connection: Connection = node.connect()
-        self.headers = self.connection.sign(operation, b"")
-
-    def __call__(self, body: bytes) -> bytes:
-        answer = self.connection.post(self.headers, body)
-        assert answer.status == 200, answer.body
-        return answer.body
-
-
-def item(number: int) -> bytes:
-    start = random.randrange(len(NOISE) - ITEM_BYTES)
-    return b'{"pk":{"S":"%09d"},"v":{"S":"%s"}}' % (number, NOISE[start:start + ITEM_BYTES - 12])
-
-
-def fill(cluster: Cluster, count: int) -> None:
-    def load(firsts: range) -> None:
-        call = Caller(leader, "BatchWriteItem")
-        for first in firsts:
-            puts = b",".join(b'{"PutRequest":{"Item":%s}}' % item(number)
-                             for number in range(first, min(first + BATCH_ITEMS, count)))
-            body = b'{"RequestItems":{"%s":[%s]}}' % (TABLE.encode(), puts)
-            while left := json.loads(call(body))["UnprocessedItems"]:
-                body = json.dumps({"RequestItems": left}).encode()
-
+def create_filled(cluster: Cluster, count: int) -> None:
     cluster.create_table(TABLE)
-    leader = cluster.leader(TABLE)
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(load, [range(n * BATCH_ITEMS, count, 8 * BATCH_ITEMS) for n in range(8)]))
+    fill(cluster.leader(TABLE), TABLE, count)
 
 
 def latencies_ms(node: Node, count: int, during: Callable[[], object]) -> list[float]:
@@ -76,15 +37,6 @@ def latencies_ms(node: Node, count: int, during: Callable[[], object]) -> list[f
                 taken.append(now_ms() - started)
         event.result()
     return taken
-
-
-def p99(values: list[float]) -> float:
-    return statistics.quantiles(values, n=100)[98]
-
-
-def await_quiet(cluster: Cluster) -> None:
-    """Until the flushes and compactions that follow a load are over."""
-    until(lambda: max(value for name, value in idle(cluster, 0.5) if name == CPU) < 5, "quiet")
 
 
 def split_pause(cluster: Cluster, count: int, size: str) -> Figures:
@@ -110,7 +62,7 @@ def split_pause(cluster: Cluster, count: int, size: str) -> Figures:
 
 def small(directory: Path, _: argparse.Namespace) -> Figures:
     with Cluster(directory, auth="off") as cluster:
-        fill(cluster, 1000)
+        create_filled(cluster, 1000)
         yield from split_pause(cluster, 1000, "1 MB")
 
 
@@ -139,7 +91,7 @@ def move(cluster: Cluster, count: int, size: str) -> Figures:
 def large(directory: Path, options: argparse.Namespace) -> Figures:
     count, size = options.megabytes * 1_000_000 // ITEM_BYTES, f"{options.megabytes} MB"
     with Cluster(directory, auth="off", split_bytes="10GiB", split_after_s=86400) as cluster:
-        fill(cluster, count)
+        create_filled(cluster, count)
         await_quiet(cluster)
         yield from move(cluster, count, size)
         await_quiet(cluster)
@@ -196,30 +148,11 @@ def many(directory: Path, options: argparse.Namespace) -> Figures:
         yield "  serving after a full restart (s)", seconds_to_serve(start_all), 10
 
 
-WRK_SCRIPT = """
-wrk.method = "POST"
-%s
-request = function() return wrk.format(nil, nil, nil, string.format('%s', math.random(0, %d))) end
-"""
-
-
-def requests_per_s(node: Node, operation: str, body: str, count: int) -> float:
-    """`body` has a %09d for the item's number."""
-    headers = "\n".join(f'wrk.headers["{name}"] = "{value}"'
-                        for name, value in Caller(node, operation).headers.items())
-    script = node.cluster.directory / "load.lua"
-    script.write_text(WRK_SCRIPT % (headers, body, count - 1))
-    report = subprocess.run(["wrk", "-t1", "-c256", "-d5s", "-s", script, node.endpoint],
-                            check=True, capture_output=True, text=True).stdout
-    assert "Non-2xx" not in report, report
-    return float(re.findall(r"Requests/sec:\s+(\S+)", report)[0])
-
-
 def capacity(directory: Path, _: argparse.Namespace) -> Figures:
     count = 50_000
     start = f'{{"TableName":"{TABLE}",'
     with Cluster(directory, auth="off", split_after_s=86400) as cluster:
-        fill(cluster, count)
+        create_filled(cluster, count)
         leader = cluster.leader(TABLE)
         key = '"Key":{"pk":{"S":"%09d"}}}'
         yield "One partition: read units a second, consistent", requests_per_s(
@@ -231,7 +164,7 @@ def capacity(directory: Path, _: argparse.Namespace) -> Figures:
             count), None
 
 
-SECTIONS = {"small": small, "large": large, "many": many, "capacity": capacity}
+SECTIONS: dict[str, Section] = {"small": small, "large": large, "many": many, "capacity": capacity}
 
 
 def main() -> bool:
@@ -243,19 +176,7 @@ def main() -> bool:
     options = parser.parse_args()
     if options.megabytes < 1 or options.partitions < 1:
         parser.error("--megabytes and --partitions must be above 0")
-    if unknown := set(options.sections) - SECTIONS.keys():
-        parser.error(f"there is no section {unknown.pop()}")
-
-    all_met = True
-    print(f"{'':50}{'measured':>10}{'goal':>10}")
-    for section in options.sections or SECTIONS:
-        with tempfile.TemporaryDirectory(dir=ROOT / "build") as directory:
-            for name, value, goal in SECTIONS[section](Path(directory, "cluster"), options):
-                met = goal is None or value < goal
-                all_met &= met
-                print(f"{name:50}{value:10.2f}" + ("" if goal is None else f"{goal:10.4g}")
-                      + ("" if met else "  missed"), flush=True)
-    return all_met
+    return run_sections(parser, options, SECTIONS)
 
 
 if __name__ == "__main__":
