@@ -40,7 +40,8 @@ int check_indexes(struct invocation *invocation, yyjson_val *partitions, yyjson_
     yyjson_arr_iter each = yyjson_arr_iter_with(partitions);
     for (yyjson_val *partition; (partition = yyjson_arr_iter_next(&each));) {
         const char *table = json_text(partition, "table", latest);
-        if (strcmp(table, latest) != 0 && !json_text(partition, "index", NULL))
+        bool is_hidden = *table == '(' || json_text(partition, "index", NULL);
+        if (!is_hidden && strcmp(table, latest) != 0)
             TRY(compare_indexes(invocation, &endpoint, latest = table, found, results, error));
     }
     yyjson_val *indexes =

@@ -53,7 +53,7 @@ static struct bytes make_request_id(struct random *random, uint8_t id[static REQ
     for (size_t i = 0; i < REQUEST_ID_SIZE; i++, bits >>= 4) {
         if (i % 16 == 0)
             bits = random_next(random);
-        id[i] = (uint8_t) "0123456789ABCDEF"[bits & 15];
+        id[i] = (uint8_t)"0123456789ABCDEF"[bits & 15];
     }
     return bytes_of(id, REQUEST_ID_SIZE);
 }

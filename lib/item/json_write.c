@@ -10,10 +10,7 @@ static const struct opening {
     char text[15];
     uint8_t size;
 } openings[VALUE_TYPE_COUNT] = {
-#define OPENING(literal)                                                                           \
-    {                                                                                              \
-        literal, sizeof(literal) - 1                                                               \
-    }
+#define OPENING(literal) {literal, sizeof(literal) - 1}
     [VALUE_STRING] = OPENING("{\"S\":"),      [VALUE_NUMBER] = OPENING("{\"N\":"),
     [VALUE_BINARY] = OPENING("{\"B\":"),      [VALUE_STRING_SET] = OPENING("{\"SS\":"),
     [VALUE_NUMBER_SET] = OPENING("{\"NS\":"), [VALUE_BINARY_SET] = OPENING("{\"BS\":"),

@@ -1,10 +1,7 @@
 #include "item/value.h"
 
 /* BYTES is a compound literal, which a static initialiser may not hold. */
-#define NAME(literal)                                                                              \
-    {                                                                                              \
-        (const uint8_t *)(literal), sizeof(literal) - 1                                            \
-    }
+#define NAME(literal) {(const uint8_t *)(literal), sizeof(literal) - 1}
 
 const struct bytes value_type_names[VALUE_TYPE_COUNT] = {
     [VALUE_ABSENT] = NAME(""),       [VALUE_STRING] = NAME("S"),
