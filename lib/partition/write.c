@@ -290,6 +290,7 @@ static void advance(struct write *write, struct list *ready)
 {
     struct replica *replica = visit_replica(write->visit);
     Pb__PartitionAnswer__Status status = admit(write);
+    INVARIANT(replica || status);
     struct write *holder = NULL;
     enum gathered gathered = status ? GATHERED_ALL : gather_rows(replica, write, &holder);
     if (gathered == GATHERED_SOME) {

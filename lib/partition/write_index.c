@@ -94,9 +94,9 @@ static Pb__PartitionAnswer__Status evaluate_shipment(struct replica *replica, st
         touch_change(touch, value);
     }
     if (shipment->source->index > taken) {
-        map_put(&replica->writes.sources, shipment->source->partition,
-                (void *)(uintptr_t)
-                    shipment->source->index); // NOLINT(performance-no-int-to-ptr): a number
+        uintptr_t index = shipment->source->index;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): a number
+        map_put(&replica->writes.sources, shipment->source->partition, (void *)index);
         Pb__Entry entry = PB__ENTRY__INIT;
         entry.sources = (Pb__Source *[]){shipment->source};
         entry.n_sources = 1;

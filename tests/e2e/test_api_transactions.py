@@ -166,6 +166,7 @@ def test_the_ledger_is_shown_only_to_operators(spread):
     assert "(tokens)" in spread.stator("status").stdout
     assert [each["state"] for each in call("Stator.Check")["partitions"]
             if each["table"] == "(tokens)"] == 4 * ["equal"]
+    spread.stator("check").check_returncode()
 
 
 def streamed_keys(call, arn):

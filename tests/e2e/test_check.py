@@ -17,7 +17,8 @@ def test_it_succeeds_only_if_every_replica_answers_alike(start_cluster):
     try:
         load.await_writes(cluster.nodes[:1])
         result = check(cluster)
-        assert (result.returncode, result.stdout) == (0, "All replicas are equal, in 4 partitions.\n")
+        assert (result.returncode, result.stdout) == (
+            0, "All replicas are equal, in 4 partitions.\n")
         result = check(cluster, "--table", TABLE, "--json")
     finally:
         load.close()

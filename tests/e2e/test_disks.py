@@ -108,7 +108,8 @@ class SmallDisk:
         saved = data.rename(data.with_name("saved"))
         data.mkdir()
         script = (f'mount -t tmpfs -o size={DISK_BYTES} small "$1" && cp -a "$2/." "$1" '
-                  f'&& rm -r "$2" && fallocate -l {DISK_BYTES - 8 * MIB if full else 1} "$1/filler" '
+                  f'&& rm -r "$2" && fallocate -l {DISK_BYTES - 8 * MIB if full else 1} '
+                  '"$1/filler" '
                   '&& shift 2 && exec "$@"')
         node.start("unshare", "--mount", "--propagation", "private", "sh", "-c", script, "sh",
                    data, saved)
