@@ -140,6 +140,7 @@ static int transact_begin(struct flow *flow)
     Pb__Attempt *attempt = &transaction->attempt;
     struct bytes token = transaction->request->token;
     attempt->id = to_field(bytes_of(transaction->id, ID_SIZE));
+    attempt->router = rpc_self(router->rpc);
     uint64_t wall_ms = host_wall_ms(loop_host(flow->loop));
     attempt->started_ms = router->clock_ms = MAX(router->clock_ms, wall_ms);
     if (!attempt->priority)
@@ -276,8 +277,10 @@ static int transact_prepared(struct flow *flow)
     const Pb__Failure *failure = claims && transaction->claim.failure
                                      ? transaction->claim.failure
                                      : transaction->prepare.failure;
+    /* Whatever became of a claim or a prepare, the transaction has not committed. */
+    if (failure && failure->type == ERROR_INTERNAL && has_patience(transaction))
+        return cancel_and_retry(transaction);
     if (failure) {
-        /* Whatever became of a claim or a prepare, the transaction has not committed. */
         fail(transaction,
              failure->type != ERROR_INTERNAL
                  ? failure

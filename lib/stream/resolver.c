@@ -7,7 +7,9 @@
 #include "router/phases.h"
 
 enum {
-    GENERATION_MS = 600, /* a mark is looked into after one or two of these */
+    TICK_MS = 50,
+    GENERATION_TICKS = 12, /* a mark is looked into after one or two generations */
+    UPHEAVAL_MS = 200,     /* or at once, for this long after a node has come or gone */
     IDLE_MS = 600000,
     MARKS_AT_A_TIME = 128,
     PATIENCE_MS = 1000, /* a primary that is down must not hold up the marks of others */
@@ -24,7 +26,9 @@ struct resolver {
     struct post *post;
     struct arena arena;
     struct caller caller;
-    bool suspects;       /* some mark may be stalled */
+    bool suspects; /* some mark may be stalled */
+    uint64_t ticks;
+    bool judges_age;     /* this search; else it is only for the marks of routers that have died */
     uint64_t aged_index; /* the marks of the old generation are in the store as of this entry */
     struct buffer next_key;
     struct row_run run;
@@ -54,8 +58,28 @@ static int resolve_rest(struct flow *flow)
         return FLOW_DONE;
     const struct marks *marks = replica_marks(replica);
     resolver->post->resolver_idles = !resolver->suspects && !marks->young && !marks->old;
-    flow_sleep(flow, resolver->post->resolver_idles ? IDLE_MS : GENERATION_MS);
+    flow_sleep(flow, resolver->post->resolver_idles ? IDLE_MS : TICK_MS);
     return RESOLVE_AGE;
+}
+
+static struct rpc *rpc_of(const struct resolver *resolver)
+{
+    return placement_rpc(resolver->post->readers->placement);
+}
+
+static bool is_upheaval(const struct rpc *rpc)
+{
+    const Pb__Directory *directory = rpc_directory(rpc);
+    for (size_t i = 0; i < directory->n_nodes; i++)
+        if (rpc_steady_ms(rpc, directory->nodes[i]->id) < UPHEAVAL_MS)
+            return true;
+    return false;
+}
+
+/* A wrong guess only makes a live router start again. */
+static bool may_have_died(const struct rpc *rpc, uint64_t node)
+{
+    return !rpc_is_reachable(rpc, node) || rpc_steady_ms(rpc, node) < UPHEAVAL_MS;
 }
 
 static int resolve_age(struct flow *flow)
@@ -63,14 +87,19 @@ static int resolve_age(struct flow *flow)
     struct resolver *resolver = resolver_of(flow);
     struct replica *replica = post_replica(resolver->post);
     resolver->post->resolver_idles = false;
-    if (!replica || replica_state(replica)->progress->applied_index < resolver->aged_index)
+    if (!replica)
         return RESOLVE_REST;
-    resolver->aged_index = replica_seal(replica);
-    if (!marks_age(replica_marks(replica)) && !resolver->suspects)
-        return RESOLVE_REST;
-    resolver->suspects = false;
+    resolver->judges_age = false;
+    if (++resolver->ticks % GENERATION_TICKS == 0 &&
+        replica_state(replica)->progress->applied_index >= resolver->aged_index) {
+        resolver->aged_index = replica_seal(replica);
+        resolver->judges_age = marks_age(replica_marks(replica)) || resolver->suspects;
+        resolver->suspects = false;
+    }
     resolver->next_key.size = 0;
-    return RESOLVE_FIND;
+    return resolver->judges_age || resolver->ticks == 1 || is_upheaval(rpc_of(resolver))
+               ? RESOLVE_FIND
+               : RESOLVE_REST;
 }
 
 static int resolve_find(struct flow *flow)
@@ -95,7 +124,8 @@ static int resolve_inquire(struct flow *flow)
     for (size_t i = 0; i < resolver->run.count; i++) {
         const struct read_row *row = &resolver->run.rows[i];
         Pb__Mark *mark = message_unpack(&resolver->arena, &pb__mark__descriptor, row->value);
-        if (!marks_is_stalled(replica_marks(replica), mark))
+        if (!(resolver->judges_age && marks_is_stalled(replica_marks(replica), mark)) &&
+            !may_have_died(rpc_of(resolver), mark->attempt->router))
             continue;
         resolver->stalled[i] = (struct stalled){
             mark, .key = to_field(space_key(&resolver->arena, SPACE_ITEMS, row->key))};

@@ -10,7 +10,7 @@
 
 enum {
     ROUTER = A2,
-    MARKED_MS = 3000,
+    MARKED_MS = 400, /* if the router's death can be seen */
 };
 
 static void start(void)
