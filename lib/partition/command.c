@@ -24,6 +24,24 @@ static bool is_in_effect(const Pb__Command *command, const Pb__ReplicaState *sta
                      state->schema->version >= command->schema->version;
 }
 
+/* Whether the partition may be dropped now. If not, its leader begins to make it so. */
+static bool is_closed(struct replica *replica)
+{
+    if (!replica || !replica_reign(replica) || replica->state->dropped)
+        return true;
+    struct marks *marks = &replica->writes.marks;
+    if (marks->closed || (!replica->state->transacts && !replica->writes.transacts))
+        return true;
+    if (!marks->closing_index) {
+        writes_seal(replica);
+        SCOPED_ARENA(arena);
+        Pb__Entry entry = PB__ENTRY__INIT;
+        entry.transacts = true;
+        marks->closing_index = group_propose(replica->group, message_pack(&arena, &entry));
+    }
+    return false;
+}
+
 static int mark_propose(struct flow *flow)
 {
     struct mark *mark = CONTAINER_OF(flow, struct mark, flow);
@@ -33,6 +51,10 @@ static int mark_propose(struct flow *flow)
     entry.drop = command->kind == PB__COMMAND__KIND__DROP;
     entry.checks = command->kind == PB__COMMAND__KIND__CHECK;
     entry.schema = replica && replica->state->schema ? command->schema : NULL;
+    if (entry.drop && !is_closed(replica)) {
+        mark->visit->answer.status = PB__PARTITION_ANSWER__STATUS__LATER;
+        return FLOW_DONE;
+    }
     if (replica && is_in_effect(command, replica->state))
         mark->proposal.applied = true;
     else if (replica)
@@ -51,31 +73,13 @@ static int mark_answer(struct flow *flow)
 }
 
 static const struct flow_step mark_steps[] = {
-    [MARK_PROPOSE] = {"propose", mark_propose, BIT(MARK_ANSWER)},
+    [MARK_PROPOSE] = {"propose", mark_propose, BIT(MARK_ANSWER) | BIT(FLOW_DONE)},
     [MARK_ANSWER] = {"answer", mark_answer, BIT(FLOW_DONE)},
 };
 
 static void mark_done(struct flow *flow)
 {
     visit_answer(CONTAINER_OF(flow, struct mark, flow)->visit);
-}
-
-/* Whether the partition may be dropped now. If not, its leader begins to make it so. */
-static bool is_closed(struct replica *replica)
-{
-    if (!replica || !replica_reign(replica) || replica->state->dropped)
-        return true;
-    struct marks *marks = &replica->writes.marks;
-    if (marks->closed || (!replica->state->transacts && !replica->writes.transacts))
-        return true;
-    if (!marks->closing_index) {
-        writes_seal(replica);
-        SCOPED_ARENA(arena);
-        Pb__Entry entry = PB__ENTRY__INIT;
-        entry.transacts = true;
-        marks->closing_index = group_propose(replica->group, message_pack(&arena, &entry));
-    }
-    return false;
 }
 
 static void mark_start(struct visit *visit)
@@ -114,11 +118,8 @@ static void answer_feed(struct visit *visit)
 void command_start(struct visit *visit)
 {
     const Pb__Command *command = visit->request->command;
-    if (command->kind == PB__COMMAND__KIND__DROP && !is_closed(visit_replica(visit)))
-        visit_end(visit, PB__PARTITION_ANSWER__STATUS__LATER);
-    else if (command->kind == PB__COMMAND__KIND__DROP ||
-             command->kind == PB__COMMAND__KIND__CHECK ||
-             command->kind == PB__COMMAND__KIND__SET_SCHEMA)
+    if (command->kind == PB__COMMAND__KIND__DROP || command->kind == PB__COMMAND__KIND__CHECK ||
+        command->kind == PB__COMMAND__KIND__SET_SCHEMA)
         mark_start(visit);
     else if (command->kind == PB__COMMAND__KIND__AWAIT_FEED)
         answer_feed(visit);

@@ -4,6 +4,10 @@
 #include "host/offload.h"
 #include "partition/replicas.h"
 
+enum {
+    MAX_PAGES_OFF_LOOP = 32 /* a worker; each may come to more than 1 MiB */
+};
+
 struct replicas {
     struct loop *loop;
     struct rpc *rpc;
@@ -136,6 +140,8 @@ enum {
 /* fate.c, read.c, command.c, middle.c, split.c, reconfigure.c */
 void fate_start(struct visit *visit);
 void read_start(struct visit *visit);
+/* Whether this turn has read enough, or the visitor's link is full. */
+bool read_is_overloaded(const struct visit *visit);
 void read_changes_start(struct visit *visit);
 void command_start(struct visit *visit);
 void middle_start(struct visit *visit);

@@ -10,7 +10,7 @@ struct marks {
     uint64_t generation;
     uint64_t young, old; /* of this generation, and of the one before */
 
-    /* Before the partition is dropped with its receipts, their marks in other tables are finished.
+    /* Before the partition is dropped with its receipts, their marks are finished.
      */
     uint64_t closing_index; /* no transaction commits after this entry; 0 while they may */
     bool closed;            /* they have been */

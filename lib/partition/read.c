@@ -9,7 +9,6 @@
 
 enum {
     MAX_READS_OFF_LOOP = 256,
-    MAX_PAGES_OFF_LOOP = 32, /* of those; each may come to more than 1 MiB */
 };
 
 #define LOOP_SCAN_BYTES (128 * KIB)
@@ -213,15 +212,15 @@ static int refuse(struct read *read)
     return FLOW_DONE;
 }
 
-static bool is_overloaded(const struct read *read)
+bool read_is_overloaded(const struct visit *visit)
 {
-    struct replicas *replicas = read->visit->replicas;
+    struct replicas *replicas = visit->replicas;
     if (replicas->turn_ms != replicas->loop->now_ms) {
         replicas->turn_ms = replicas->loop->now_ms;
         replicas->turn_read_bytes = 0;
     }
     return replicas->turn_read_bytes > TURN_READ_BYTES ||
-           rpc_is_crowded(replicas->rpc, read->visit->sender);
+           rpc_is_crowded(replicas->rpc, visit->sender);
 }
 
 static int read_memory(struct flow *flow)
@@ -236,7 +235,7 @@ static int read_memory(struct flow *flow)
         visit->answer.status = PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
         return FLOW_DONE;
     }
-    if (is_overloaded(read))
+    if (read_is_overloaded(read->visit))
         return refuse(read);
     read->minds_marks = replica->state->transacts && visit->request->consistent;
     if (!visit->request->get)

@@ -42,6 +42,10 @@ static int changes_read(struct flow *flow)
                                    : PB__PARTITION_ANSWER__STATUS__ELSEWHERE;
         return FLOW_DONE;
     }
+    if (read_is_overloaded(visit) || visit->replicas->pages_off_loop >= MAX_PAGES_OFF_LOOP) {
+        visit->answer.status = PB__PARTITION_ANSWER__STATUS__OVERLOADED;
+        return FLOW_DONE;
+    }
     const Pb__ReplicaState *state = replica->state;
     const Pb__ReadChanges *request = visit->request->changes;
     const Pb__Feed *retention = state_feed(state, STREAM_LANE);
@@ -75,6 +79,10 @@ static int changes_read(struct flow *flow)
         .byte_limit = MIB,
     };
     row_run_read(&reading->run, flow);
+    if (reading->run.view)
+        visit->replicas->pages_off_loop++;
+    else
+        visit->replicas->turn_read_bytes += reading->run.bytes;
     return CHANGES_ANSWER;
 }
 
@@ -107,6 +115,7 @@ static int changes_answer(struct flow *flow)
 {
     struct reading *reading = CONTAINER_OF(flow, struct reading, flow);
     const struct row_run *run = &reading->run;
+    reading->visit->replicas->pages_off_loop -= run->view != NULL;
     reading->result.records = arena_take(
         &reading->visit->arena, reading->visit->request->changes->limit * sizeof(Pb__Record *));
     bool at_end = true;

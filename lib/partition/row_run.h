@@ -19,11 +19,11 @@ struct row_run {
 
     struct read_row *rows;
     size_t count;
-    bool exhausted; /* the range has no more */
+    size_t bytes;
+    bool exhausted;       /* the range has no more */
+    struct kv_view *view; /* not NULL, from the call on, if it is read on another thread */
 
     struct buffer gathered;
-    size_t bytes;
-    struct kv_view *view;
     struct flow_job job;
 };
 

@@ -74,6 +74,12 @@ static void release_charge(void *resource)
     charge->router->answer_bytes -= charge->bytes;
 }
 
+static bool only_reads(const struct route *route)
+{
+    const Pb__Transact *phase = route->request.transact;
+    return phase ? phase->n_actions && !phase->actions[0]->write : !route->request.write;
+}
+
 /* A batch holds its answers until the last has come. Only a read can simply be asked again. */
 static bool has_room(struct call *call, size_t answer_bytes)
 {
@@ -81,7 +87,7 @@ static bool has_room(struct call *call, size_t answer_bytes)
     struct router *router = route->caller->router;
     if (answer_bytes < LARGE_ANSWER_BYTES)
         return true;
-    if (router->answer_bytes > MAX_ANSWER_BYTES && !route->request.write)
+    if (router->answer_bytes > MAX_ANSWER_BYTES && only_reads(route))
         return false;
     struct charge *charge = ARENA_NEW(call->arena, struct charge);
     *charge = (struct charge){router, answer_bytes};

@@ -13,6 +13,7 @@
 enum {
     SAMPLES = 5, /* of the log's index, in one retention */
     RECEIPTS_AT_A_TIME = 512,
+    MARKS_AT_A_TIME = 1024, /* each may take one of the router's routes */
     CLOSING_RETRY_MS = 50,
 };
 
@@ -86,13 +87,6 @@ static int sweep_sample(struct flow *flow)
     return sweeper->before_index > sweeper->swept_index ? SWEEP_FIND : SWEEP_REST;
 }
 
-static bool leaves_table(const Pb__Receipt *receipt, struct bytes key)
-{
-    return receipt->n_marked_keys &&
-           key_table_id(from_field(receipt->marked_keys[receipt->n_marked_keys - 1])) !=
-               key_table_id(key);
-}
-
 static int sweep_find(struct flow *flow)
 {
     struct sweeper *sweeper = sweeper_of(flow);
@@ -112,12 +106,18 @@ static int sweep_finish(struct flow *flow)
     sweeper->keys = ARENA_ARRAY(arena, ProtobufCBinaryData, sweeper->run.count);
     sweeper->finishes = ARENA_ARRAY(arena, struct phase_reply, sweeper->run.count);
     sweeper->count = 0;
-    for (size_t i = 0; i < sweeper->run.count; i++) {
+    for (size_t i = 0, marks = 0; i < sweeper->run.count; i++) {
+        if (marks >= MARKS_AT_A_TIME) {
+            sweeper->run.count = i;
+            sweeper->run.exhausted = false;
+            break;
+        }
         const struct read_row *row = &sweeper->run.rows[i];
         const Pb__Receipt *receipt = message_unpack(arena, &pb__receipt__descriptor, row->value);
         struct bytes key = space_key(arena, SPACE_ITEMS, row->key);
-        if (sweeper->closes ? !leaves_table(receipt, key) : receipt->index >= sweeper->before_index)
+        if (sweeper->closes ? !receipt->n_marked_keys : receipt->index >= sweeper->before_index)
             continue;
+        marks += receipt->n_marked_keys;
         sweeper->keys[sweeper->count] = to_field(key);
         router_finish_receipt(&sweeper->caller, receipt, &sweeper->finishes[sweeper->count++]);
     }

@@ -80,7 +80,7 @@ def requests_per_s(node: Node, operation: str, body: str, count: int, *, values:
                 for name, value in Caller(node, operation).headers.items()]
     if pause_ms:
         settings.append(f"delay = function() return math.random(0, {2 * pause_ms}) end")
-    script = node.cluster.directory / "load.lua"
+    script = node.cluster.directory / f"load-{node.name}.lua"
     script.write_text(WRK_SCRIPT % ("\n".join(settings), body, count, values))
     report = subprocess.run(
         ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, node.endpoint],

@@ -15,6 +15,8 @@ from bench import (ITEM_BYTES, Caller, Figures, Section, await_quiet, fill, item
 from bench_cluster import CPU, MEMORY, TABLE, idle, memory_mb, now_ms
 from harness import Cluster, Json, Node, until
 
+ITEM_FORMAT = item(0).decode().replace("0" * 9, "%09d", 1)
+
 
 def create_filled(cluster: Cluster, count: int) -> None:
     cluster.create_table(TABLE)
@@ -160,22 +162,44 @@ def capacity(directory: Path, _: argparse.Namespace) -> Figures:
         yield "  read units a second, eventual", requests_per_s(
             leader, "GetItem", start + key, count) / 2, None
         yield "  write units a second", requests_per_s(
-            leader, "PutItem", start + '"Item":%s}' % item(0).decode().replace("0" * 9, "%09d", 1),
-            count), None
+            leader, "PutItem", start + '"Item":%s}' % ITEM_FORMAT, count), None
 
 
-SECTIONS: dict[str, Section] = {"small": small, "large": large, "many": many, "capacity": capacity}
+def steady(directory: Path, options: argparse.Namespace) -> Figures:
+    """Every election raises a term."""
+    def terms() -> int:
+        status = cluster.status()
+        return sum(group["term"] for group in [status["coordinator"], *status["partitions"]])
+
+    start, key = f'{{"TableName":"{TABLE}",', '"Key":{"pk":{"S":"%09d"}}}'
+    loads = [("PutItem", start + '"Item":%s}' % ITEM_FORMAT)] * 2 + [
+        ("GetItem", start + '"ConsistentRead":true,' + key)]
+    with Cluster(directory, auth="off", split_after_s=86400, initial_partitions=6) as cluster:
+        cluster.create_table(TABLE)
+        time.sleep(5)  # for the leaders to be spread
+        before = terms()
+        with ThreadPoolExecutor(len(loads)) as pool:
+            rates = pool.map(lambda node, load: requests_per_s(
+                node, *load, 1_000_000, seconds=options.seconds), cluster.nodes, loads)
+            yield f"Full load for {options.seconds} s: requests a second", sum(rates), None
+        yield "  elections", terms() - before, 1
+
+
+SECTIONS: dict[str, Section] = {"small": small, "large": large, "many": many, "capacity": capacity,
+                                "steady": steady}
 
 
 def main() -> bool:
     parser = argparse.ArgumentParser("scripts/bench-placement", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=(
-        "small (a split), large (a move and a split), many or capacity; by default all"))
+        "small (a split), large (a move and a split), many, capacity or steady (full load); "
+        "by default all"))
     parser.add_argument("--megabytes", type=int, default=1000, help="of the large partition")
     parser.add_argument("--partitions", type=int, default=10000, help="how many are many")
+    parser.add_argument("--seconds", type=int, default=60, help="of the full load")
     options = parser.parse_args()
-    if options.megabytes < 1 or options.partitions < 1:
-        parser.error("--megabytes and --partitions must be above 0")
+    if min(options.megabytes, options.partitions, options.seconds) < 1:
+        parser.error("--megabytes, --partitions and --seconds must be above 0")
     return run_sections(parser, options, SECTIONS)
 
 

@@ -8,6 +8,7 @@ enum {
     TIMEOUT_MS = 30000,
 };
 
+#define STREAMS "DynamoDBStreams_20120810."
 #define KEY "{\"pk\":{\"S\":\"large\"},\"sk\":{\"S\":\"%u\"}"
 
 /* Clients that each send one request, all at once. */
@@ -54,7 +55,9 @@ static void start_clients(struct host *host, void *context)
     struct crowd *crowd = context;
     WORLD_OUTSIDE();
     struct client *clients = ARENA_ARRAY(&cluster->arena, struct client, crowd->size);
-    const char *operation = arena_format(&cluster->arena, "DynamoDB_20120810.%s", crowd->operation);
+    const char *operation =
+        arena_format(&cluster->arena, "%s%s",
+                     strchr(crowd->operation, '.') ? "" : "DynamoDB_20120810.", crowd->operation);
     for (struct client *client = clients; client < clients + crowd->size; client++) {
         client->crowd = crowd;
         client->call = (struct http_call){
@@ -153,6 +156,36 @@ static void large_reads_are_throttled(void **state)
     assert_recovers(true);
 }
 
+/* The string that follows `label` in the answer. */
+static const char *text_after(struct sim_call *call, const char *label)
+{
+    const char *text = strstr(EXPECT(call, 200, label), label) + strlen(label);
+    return arena_text(&cluster->arena, bytes_of(text, strcspn(text, "\"")));
+}
+
+static void large_reads_of_a_stream_are_throttled(void **state)
+{
+    (void)state;
+    start();
+    const char *arn =
+        text_after(cluster_send(cluster, A1, "UpdateTable",
+                                "{'TableName':'" TABLE "','StreamSpecification':"
+                                "{'StreamEnabled':true,'StreamViewType':'NEW_IMAGE'}}"),
+                   "\"LatestStreamArn\":\"");
+    for (unsigned i = 0; i < 3; i++)
+        assert_int_equal(send_crowd(A1, 1, "PutItem", large_put(LARGE_ITEMS + i)).served, 1);
+    const char *shard =
+        text_after(cluster_send(cluster, A1, STREAMS "DescribeStream", "{'StreamArn':'%s'}", arn),
+                   "\"ShardId\":\"");
+    const char *iterator = text_after(
+        cluster_send(cluster, A1, STREAMS "GetShardIterator",
+                     "{'StreamArn':'%s','ShardId':'%s','ShardIteratorType':'TRIM_HORIZON'}", arn,
+                     shard),
+        "\"ShardIterator\":\"");
+    const char *read = arena_format(&cluster->arena, "{\"ShardIterator\":\"%s\"}", iterator);
+    assert_bounded(send_crowd(A2, 150, STREAMS "GetRecords", read), 96);
+}
+
 static void large_writes_leave_a_slow_follower_behind(void **state)
 {
     (void)state;
@@ -180,6 +213,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENE_TEST(ten_thousand_connections_are_served),
         SCENE_TEST(large_reads_are_throttled),
+        SCENE_TEST(large_reads_of_a_stream_are_throttled),
         SCENE_TEST(large_writes_leave_a_slow_follower_behind),
         SCENE_TEST(a_leader_with_a_stalled_disk_is_succeeded),
     };
