@@ -142,7 +142,7 @@ def bulk(directory: Path, options: argparse.Namespace) -> Figures:
                          GlobalSecondaryIndexUpdates=[{"Create": INDEX}])
         call("UpdateTable", TableName="bulk",
              GlobalSecondaryIndexUpdates=[{"Delete": {"IndexName": "by-group"}}])
-        yield from timed("Expiry", lambda: cluster.partitions("bulk")[0]["items"] == 0,
+        yield from timed("Expiry", lambda: not cluster.partitions("bulk")[0]["items"],
                          "UpdateTimeToLive",
                          TimeToLiveSpecification={"Enabled": True, "AttributeName": "ends"})
 

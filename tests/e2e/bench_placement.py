@@ -180,7 +180,7 @@ def steady(directory: Path, options: argparse.Namespace) -> Figures:
         before = terms()
         with ThreadPoolExecutor(len(loads)) as pool:
             rates = pool.map(lambda node, load: requests_per_s(
-                node, *load, 1_000_000, seconds=options.seconds), cluster.nodes, loads)
+                node, load[0], load[1], 1_000_000, seconds=options.seconds), cluster.nodes, loads)
             yield f"Full load for {options.seconds} s: requests a second", sum(rates), None
         yield "  elections", terms() - before, 1
 
