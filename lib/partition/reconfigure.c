@@ -14,6 +14,12 @@ struct reconfiguration {
     struct flow flow;
     struct visit *visit;
     uint64_t deadline_ms;
+    struct confirmation confirmation;
+};
+
+enum {
+    RECONFIGURE_CONFIRM,
+    RECONFIGURE_STEP
 };
 
 /* The membership that is being worked out. */
@@ -145,6 +151,19 @@ static bool has_reached(const Pb__Membership *current, const Pb__Membership *goa
            !first_standby(current) && !first_outside(goal, current);
 }
 
+/* A voter that has just died still seems up. Were we to remove another that is down on that belief,
+ * the two that remain could never elect a leader, not even once the other is back. */
+static int reconfigure_confirm(struct flow *flow)
+{
+    struct reconfiguration *job = CONTAINER_OF(flow, struct reconfiguration, flow);
+    const struct replica *replica = visit_replica(job->visit);
+    job->confirmation.confirmed = false;
+    if (replica && replica_reign(replica) &&
+        !has_reached(replica->state->membership, job->visit->request->command->goal))
+        group_confirm(replica->group, &job->confirmation, flow);
+    return RECONFIGURE_STEP;
+}
+
 static int reconfigure_step(struct flow *flow)
 {
     struct reconfiguration *job = CONTAINER_OF(flow, struct reconfiguration, flow);
@@ -163,12 +182,13 @@ static int reconfigure_step(struct flow *flow)
     }
     /* The applied membership is the latest only when no change is on its way. */
     bool settled = group_membership_index(replica->group) == replica->state->membership_index;
-    flow_sleep(flow, settled ? take_step(replica, goal) : POLL_MS);
-    return 0;
+    flow_sleep(flow, settled && job->confirmation.confirmed ? take_step(replica, goal) : POLL_MS);
+    return RECONFIGURE_CONFIRM;
 }
 
 static const struct flow_step reconfigure_steps[] = {
-    {"step", reconfigure_step, BIT(0) | BIT(FLOW_DONE)},
+    [RECONFIGURE_CONFIRM] = {"confirm", reconfigure_confirm, BIT(RECONFIGURE_STEP)},
+    [RECONFIGURE_STEP] = {"step", reconfigure_step, BIT(RECONFIGURE_CONFIRM) | BIT(FLOW_DONE)},
 };
 
 static void reconfigure_done(struct flow *flow)

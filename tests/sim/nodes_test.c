@@ -162,6 +162,27 @@ static void the_only_node_of_a_zone_cannot_be_drained_while_it_is_still_empty(vo
     AWAIT(share(B1).replicas == 4, 10000);
 }
 
+static void a_voter_that_is_down_is_not_removed_on_the_word_of_one_that_has_just_died(void **state)
+{
+    (void)state;
+    start_with_items(5, "1");
+    place(CATALOG, A2, B2, C1, C1);
+    place(TABLE, A1, B1, C1, C1);
+    uint64_t partition = partition_of(TABLE, 0).id;
+    /* The move waits at its standby, which may catch up only when a1 has gone. */
+    machine_stall(machine(B2), LANE_BULK, true);
+    EXPECT(order(C1, "Move", partition, B2), 200, "");
+    run(100);
+    machine_crash(machine(B1), CRASH_KILL);
+    run(100);
+    machine_crash(machine(A1), CRASH_POWER);
+    machine_wipe(machine(A1));
+    machine_stall(machine(B2), LANE_BULK, false);
+    run(1000);
+    MUST(cluster_start_all(cluster));
+    assert_whole(C1);
+}
+
 /* Of twenty groups, within 20%. */
 static bool shares_are_even(void)
 {
@@ -202,6 +223,7 @@ int main(void)
         SCENE_TEST(a_node_that_returns_late_discards_what_it_no_longer_owns),
         SCENE_TEST(a_wiped_disk_comes_back_as_a_new_node_and_is_filled),
         SCENE_TEST(the_only_node_of_a_zone_cannot_be_drained_while_it_is_still_empty),
+        SCENE_TEST(a_voter_that_is_down_is_not_removed_on_the_word_of_one_that_has_just_died),
         SCENE_TEST(added_nodes_get_an_even_share_and_then_nothing_moves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
