@@ -164,7 +164,8 @@ static int sizes_step(struct flow *flow)
     else
         gauge->applied_index = state->progress->applied_index;
     sizes->key = message_copy(&sizes->arena, state->schema->key);
-    walk_begin(&sizes->walk, replicas_kv(sizes->replicas), spans_of(range), pass_row);
+    walk_begin(&sizes->walk, replica_contents(replicas_find(sizes->replicas, gauge->partition)),
+               spans_of(range), pass_row);
     walk_step(&sizes->walk, STEP_BYTES, flow);
     return SIZES_NOTE;
 }

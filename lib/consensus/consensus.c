@@ -197,7 +197,21 @@ static void loaded(void *owner)
     group_loaded(owner);
 }
 
-static const struct wal_handlers wal_handlers = {synced, progress, compacted, loaded};
+static uint64_t held_index(void *owner)
+{
+    const struct group *group = owner;
+    return group->running && group->handlers->held_index ? group->handlers->held_index(group->owner)
+                                                         : 0;
+}
+
+static void write_back(void *owner)
+{
+    const struct group *group = owner;
+    group->handlers->write_back(group->owner);
+}
+
+static const struct wal_handlers wal_handlers = {synced, progress,   compacted,
+                                                 loaded, held_index, write_back};
 
 struct consensus *consensus_create(struct rpc *rpc, struct wal *wal)
 {

@@ -60,6 +60,9 @@ struct group_handlers {
     void (*needs_snapshot)(void *owner, uint64_t replica, uint64_t node);
     /* Optional, while it reigns: its entries up to `index` are committed, and yet to be applied. */
     void (*committed)(void *owner, uint64_t index);
+    /* Optional, while it runs: as in wal_handlers. */
+    uint64_t (*held_index)(void *owner);
+    void (*write_back)(void *owner);
 };
 
 /* Claims the group's log. The group is stopped: it tells its peers that it is absent. */

@@ -101,7 +101,8 @@ static int open_storage(struct node *node, struct host *host, struct error *erro
                         (struct storage_limits){config->move_bytes_per_s, config->collection_bytes,
                                                 config->index_backlog_bytes,
                                                 config->region_backlog_bytes,
-                                                config->cache_bytes / 2 / host_worker_count(host)},
+                                                config->cache_bytes / 2 / host_worker_count(host),
+                                                config->memtable_bytes},
                         &node->storage, error);
 }
 

@@ -65,7 +65,7 @@ void checksum_begin(struct replica *replica)
         .value = random_mix(state->progress->item_count) ^ state->progress->item_bytes,
     };
     SCOPED_ARENA(arena);
-    walk_begin(&summing->walk, replica->replicas->storage->kv, state_spans(&arena, state), add_row);
+    walk_begin(&summing->walk, &replica->contents, state_spans(&arena, state), add_row);
     flow_start(&summing->flow, replica->replicas->loop, sum_steps, sum_done);
 }
 

@@ -39,7 +39,9 @@ static int refuse(struct harvest *harvest, Pb__PartitionAnswer__Status status)
 static int walk_spans(struct harvest *harvest, struct spans spans,
                       bool (*visit)(struct walk *, struct bytes, struct bytes))
 {
-    walk_begin(&harvest->walk, harvest->visit->replicas->storage->kv, spans, visit);
+    struct contents *contents = &visit_replica(harvest->visit)->contents;
+    walk_begin_in(&harvest->walk, contents_view_take(contents, range_has_items(spans.ranges[0])),
+                  spans, visit);
     walk_step(&harvest->walk, HARVEST_BYTES, &harvest->flow);
     return HARVEST_ANSWER;
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "host/offload.h"
+#include "partition/contents.h"
 #include "partition/replicas.h"
 #include "partition/tally.h"
-#include "store/row_cache.h"
 
 enum {
     MAX_PAGES_OFF_LOOP = 32 /* a worker; each may come to more than 1 MiB */
@@ -31,8 +31,7 @@ struct replicas {
     served_watcher *watcher;
     void *watcher_owner;
     struct map all;
-    struct kv_batch *batch; /* for the loop's own writes */
-    struct row_cache *cache;
+    struct row_keeper *keeper;
     uint64_t incarnation; /* random */
     uint64_t hash_seed;
     size_t write_bytes; /* held by writes that are not yet answered */
@@ -95,7 +94,7 @@ struct replica {
     struct replicas *replicas;
     Pb__ReplicaState *state;
     struct group *group;
-    struct row_owner cached;
+    struct contents contents;
     bool installing;           /* a snapshot; the group is stopped */
     struct transfer *transfer; /* of a snapshot, to another member */
     struct writes writes;

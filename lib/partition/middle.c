@@ -139,7 +139,7 @@ void middle_start(struct visit *visit)
     if (visit->request->command->kind == PB__COMMAND__KIND__FIND_HEAT_MIDDLE)
         replica->samples = search->samples = ARENA_NEW(&visit->arena, struct samples);
     else
-        walk_begin(&search->walk, visit->replicas->storage->kv,
-                   spans_of(state_range(replica->state)), pass_item);
+        walk_begin(&search->walk, &replica->contents, spans_of(state_range(replica->state)),
+                   pass_item);
     flow_start(&search->errand.flow, visit->replicas->loop, search_steps, search_done);
 }

@@ -18,10 +18,11 @@ struct read {
     struct visit *visit;
     struct confirmation confirmation;
     struct flow_job job;
-    struct kv_view *view;     /* once it leaves the loop */
-    struct row_owner *cached; /* until then */
+    struct contents *contents; /* until it leaves the loop */
+    struct contents_view view; /* from then on */
 
-    bool minds_marks;
+    bool has_mark, has_item; /* each once it has been read, even if it is absent */
+    struct bytes mark, item;
     Pb__GetResult got;
     size_t get_work;
 
@@ -74,45 +75,43 @@ static int read_confirm(struct flow *flow)
 static bool get_row(const struct read *read, struct bytes key, struct bytes *value)
 {
     struct visit *visit = read->visit;
-    struct replicas *replicas = visit->replicas;
-    return (read->view
-                ? kv_get(replicas->storage->kv, read->view, KV_DISK, key, &visit->arena, value)
-                : row_cache_get(replicas->cache, read->cached, key, &visit->arena, value)) !=
-           KV_WOULD_BLOCK;
+    if (read->contents)
+        return contents_get(read->contents, key, &visit->arena, value) != KV_WOULD_BLOCK;
+    *value = contents_view_get(&read->view, KV_DISK, key, &visit->arena);
+    return true;
 }
 
 /* The transaction that holds the item may have committed, and been seen in its other items; so the
  * read waits for it. A mark that has come since is of one that commits after the read began, and
  * need not be waited for. */
-static bool check_mark(struct read *read)
+static void check_mark(struct read *read)
 {
     struct visit *visit = read->visit;
-    struct bytes key = space_key(&visit->arena, SPACE_MARKS, from_field(visit->request->get->key));
-    struct bytes stored = NO_BYTES;
-    if (!get_row(read, key, &stored))
-        return false;
     const Pb__Mark *mark =
-        stored.size ? message_unpack(&visit->arena, &pb__mark__descriptor, stored) : NULL;
+        read->mark.size ? message_unpack(&visit->arena, &pb__mark__descriptor, read->mark) : NULL;
     struct bytes awaited = from_field(visit->request->awaited_attempt);
     if (mark && mark->changes &&
         (!awaited.size || bytes_equal(awaited, from_field(mark->attempt->id)))) {
         visit->answer.status = PB__PARTITION_ANSWER__STATUS__MARKED;
         visit->answer.key = mark->attempt->id;
     }
-    return true;
 }
 
+/* Both rows are tried on the loop, so that only one that is the store's is left for the view. */
 static bool get_item(struct read *read)
 {
     struct visit *visit = read->visit;
-    if (read->minds_marks && !check_mark(read))
+    struct bytes key = from_field(visit->request->get->key);
+    if (!read->has_mark)
+        read->has_mark = get_row(read, space_key(&visit->arena, SPACE_MARKS, key), &read->mark);
+    if (!read->has_item)
+        read->has_item = get_row(read, key, &read->item);
+    if (!read->has_mark || !read->has_item)
         return false;
+    check_mark(read);
     if (visit->answer.status)
         return true;
-    struct bytes stored = NO_BYTES;
-    if (!get_row(read, from_field(visit->request->get->key), &stored))
-        return false;
-    if (!evaluate_get(&visit->arena, visit->request->get, stored, &read->got, &read->get_work))
+    if (!evaluate_get(&visit->arena, visit->request->get, read->item, &read->got, &read->get_work))
         visit->answer.status = PB__PARTITION_ANSWER__STATUS__UNREADABLE;
     visit->answer.get = &read->got;
     return true;
@@ -126,7 +125,7 @@ static bool add_fetched(struct read *read, struct bytes row)
     struct bytes item = NO_BYTES;
     struct error error;
     if (key_of_item(&arena, read->fetch_from, row, &key, &error) == 0)
-        kv_get(read->visit->replicas->storage->kv, read->view, KV_DISK, key, &arena, &item);
+        item = contents_view_get(&read->view, KV_DISK, key, &arena);
     return page_add_fetched(read->page, row, item);
 }
 
@@ -137,7 +136,7 @@ static bool add_to_page(void *context, struct bytes key, struct bytes value)
         return add_fetched(read, value);
     if (!page_add(read->page, value))
         return false;
-    if (read->view)
+    if (!read->contents)
         return true;
     buffer_set(&read->last_key, key);
     read->paused = page_work(read->page) >= LOOP_PAGE_WORK;
@@ -150,10 +149,12 @@ static bool fill_page(struct read *read)
     bool reverse = visit->request->range->reverse;
     read->paused = false;
     struct kv_scan scan = {
-        read->view, read->view ? KV_DISK : KV_MEMORY, read->rest, reverse, add_to_page, read};
-    enum kv_result result = read->view
-                                ? kv_scan(visit->replicas->storage->kv, &scan)
-                                : row_cache_scan(visit->replicas->cache, read->cached, &scan);
+        NULL, read->contents ? KV_MEMORY : KV_DISK, read->rest, reverse, add_to_page, read};
+    enum kv_result result = KV_OK;
+    if (read->contents)
+        result = contents_scan_cached(read->contents, &scan);
+    else
+        contents_view_scan(&read->view, &scan);
     if (result == KV_OK && !read->paused) {
         if (!page_finish(read->page, &read->paged))
             visit->answer.status = PB__PARTITION_ANSWER__STATUS__UNREADABLE;
@@ -243,8 +244,8 @@ static int read_memory(struct flow *flow)
     }
     if (read_is_overloaded(read->visit))
         return refuse(read);
-    read->cached = &replica->cached;
-    read->minds_marks = replica->state->transacts && visit->request->consistent;
+    read->contents = &replica->contents;
+    read->has_mark = !replica->state->transacts || !visit->request->consistent;
     if (!visit->request->get)
         begin_page(read, replica->state);
     bool complete = !read->fetch_from && read_store(read);
@@ -258,7 +259,9 @@ static int read_memory(struct flow *flow)
         read->key_schema = *(Pb__KeySchema *)message_copy(&visit->arena, &read->key_schema);
     replicas->reads_off_loop++;
     replicas->pages_off_loop += read->page != NULL;
-    read->view = kv_view_take(replicas->storage->kv);
+    read->view = contents_view_take(
+        read->contents, read->page && (read->fetch_from || range_has_items(read->rest)));
+    read->contents = NULL;
     flow_offload(flow, LANE_READ, &read->job, read_work);
     return READ_COUNT;
 }
@@ -277,7 +280,7 @@ static int read_count(struct flow *flow)
                                 .range = request->get ? NULL : request->range,
                                 .page = request->get ? NULL : &read->paged,
                             });
-    return read->view && rpc_is_crowded(read->visit->replicas->rpc, read->visit->sender)
+    return read->view.stored && rpc_is_crowded(read->visit->replicas->rpc, read->visit->sender)
                ? refuse(read)
                : FLOW_DONE;
 }
@@ -292,8 +295,8 @@ static void read_done(struct flow *flow)
 {
     struct read *read = CONTAINER_OF(flow, struct read, flow);
     struct replicas *replicas = read->visit->replicas;
-    if (read->view) {
-        kv_view_release(replicas->storage->kv, read->view);
+    if (read->view.stored) {
+        contents_view_release(&read->view);
         replicas->reads_off_loop--;
         replicas->pages_off_loop -= read->page != NULL;
     }

@@ -35,7 +35,7 @@ static int changes_read(struct flow *flow)
 {
     struct reading *reading = CONTAINER_OF(flow, struct reading, flow);
     struct visit *visit = reading->visit;
-    const struct replica *replica = visit_replica(visit);
+    struct replica *replica = visit_replica(visit);
     if (!replica || !reading->confirmation.confirmed || replica->state->dropped) {
         visit->answer.status = replica && replica->state->dropped
                                    ? PB__PARTITION_ANSWER__STATUS__DROPPED
@@ -69,7 +69,6 @@ static int changes_read(struct flow *flow)
     if (request->start == PB__READ_CHANGES__START__OLDEST || !next->index)
         *next = (Pb__Position){next->base, next->shard_ms, first_kept, 0};
     reading->run = (struct row_run){
-        visit->replicas->storage->kv,
         &visit->arena,
         {lane_key(&visit->arena, state->partition, STREAM_LANE,
                   (struct lane_place){next->shard_ms, next->index}),
@@ -78,8 +77,8 @@ static int changes_read(struct flow *flow)
         .row_limit = (size_t)request->limit + 1,
         .byte_limit = MIB,
     };
-    row_run_read(&reading->run, flow);
-    if (reading->run.view)
+    row_run_read(&reading->run, &replica->contents, flow);
+    if (reading->run.left_loop)
         visit->replicas->pages_off_loop++;
     else
         replicas_turn(visit->replicas)->read_work += reading->run.bytes;
@@ -87,7 +86,7 @@ static int changes_read(struct flow *flow)
 }
 
 /* Returns false once the page is full. */
-static bool add_records(struct reading *reading, const struct read_row *row, size_t *bytes)
+static bool add_records(struct reading *reading, const struct row *row, size_t *bytes)
 {
     struct arena *arena = &reading->visit->arena;
     Pb__ChangesResult *result = &reading->result;
@@ -115,7 +114,7 @@ static int changes_answer(struct flow *flow)
 {
     struct reading *reading = CONTAINER_OF(flow, struct reading, flow);
     const struct row_run *run = &reading->run;
-    reading->visit->replicas->pages_off_loop -= run->view != NULL;
+    reading->visit->replicas->pages_off_loop -= run->left_loop;
     reading->result.records = arena_take(
         &reading->visit->arena, reading->visit->request->changes->limit * sizeof(Pb__Record *));
     bool at_end = true;

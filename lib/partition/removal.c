@@ -100,9 +100,9 @@ static int remove_find(struct flow *flow)
         return REMOVE_LOGS;
     }
     SCOPED_ARENA(arena);
-    if (!remover->walk.view)
-        walk_begin(&remover->walk, remover->replicas->storage->kv,
-                   state_spans(&arena, remover->doomed[remover->emptied].state), delete_row);
+    if (!remover->walk.view.stored)
+        walk_begin_in(&remover->walk, contents_view_of_store(remover->replicas->storage->kv),
+                      state_spans(&arena, remover->doomed[remover->emptied].state), delete_row);
     walk_step(&remover->walk, STEP_BYTES, flow);
     return REMOVE_ROWS;
 }

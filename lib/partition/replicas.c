@@ -10,12 +10,8 @@ static bool apply(void *owner, uint64_t index, const struct wal_entry *entry)
     struct replicas *replicas = replica->replicas;
     SCOPED_ARENA(arena);
     struct transition transition;
-    state_apply(&arena, replicas->batch, replica->state, index, entry, &transition);
-    if (kv_write(replicas->storage->kv, replicas->batch, KV_MEMORY) != KV_OK)
+    if (!contents_apply(&replica->contents, &arena, index, entry, &transition))
         return false;
-    for (size_t i = 0; i < transition.row_count; i++)
-        row_cache_written(replicas->cache, &replica->cached, from_field(transition.rows[i]->key),
-                          from_field(transition.rows[i]->value));
     if (transition.child)
         split_announce(replica, transition.child);
     state_advance(&replica->state, &transition);
@@ -60,14 +56,25 @@ static void committed(void *owner, uint64_t index)
     writes_committed(owner, index);
 }
 
-static const struct group_handlers group_handlers = {apply, reign_changed, needs_snapshot,
-                                                     committed};
+static uint64_t held_index(void *owner)
+{
+    return contents_held_index(replica_contents(owner));
+}
+
+static void write_back(void *owner)
+{
+    contents_write_back(replica_contents(owner));
+}
+
+static const struct group_handlers group_handlers = {apply,     reign_changed, needs_snapshot,
+                                                     committed, held_index,    write_back};
 
 struct replica *replica_open(struct replicas *replicas, Pb__ReplicaState *state)
 {
     struct replica *replica = NEW(struct replica);
     replica->replicas = replicas;
     replica->state = state;
+    contents_init(&replica->contents, replicas->keeper, &replica->state);
     replica->group = group_open(replicas->consensus, state->partition, &group_handlers, replica);
     map_put(&replicas->all, state->partition, replica);
     return replica;
@@ -77,6 +84,7 @@ void replica_start(struct replica *replica)
 {
     const Pb__ReplicaState *state = replica->state;
     replica->active_ms = replica->replicas->loop->now_ms;
+    contents_start(&replica->contents);
     group_start(replica->group, &(struct group_state){
                                     .replica = state->replica,
                                     .applied_index = state->progress->applied_index,
@@ -91,7 +99,7 @@ void replica_stop(struct replica *replica)
 {
     group_stop(replica->group);
     set_reign(replica, 0);
-    row_cache_forget(replica->replicas->cache, &replica->cached);
+    contents_stop(&replica->contents);
 }
 
 bool replica_remove(struct replica *replica)
@@ -99,6 +107,7 @@ bool replica_remove(struct replica *replica)
     if (replica->installing)
         return false;
     replica_stop(replica);
+    contents_clear(&replica->contents);
     map_remove(&replica->replicas->all, replica->state->partition);
     removal_add(replica->replicas, replica->state, replica->group);
     memory_free(replica);
@@ -119,8 +128,11 @@ struct replica *replicas_found(struct replicas *replicas, uint64_t partition, st
     struct bytes command = message_pack(&arena, &entry);
 
     state.replica = membership_find(membership, rpc_self(replicas->rpc))->replica;
-    state_put(replicas->batch, &state);
-    if (kv_write(replicas->storage->kv, replicas->batch, KV_MEMORY) != KV_OK) {
+    struct kv_batch *batch = kv_batch_create();
+    state_put(batch, &state);
+    enum kv_result written = kv_write(replicas->storage->kv, batch, KV_MEMORY);
+    kv_batch_destroy(batch);
+    if (written != KV_OK) {
         storage_release(replicas->storage, range);
         return NULL;
     }
@@ -157,11 +169,9 @@ struct replicas *replicas_create(struct rpc *rpc, struct storage *storage,
     replicas->storage = storage;
     replicas->handlers = handlers;
     replicas->owner = owner;
-    replicas->batch = kv_batch_create();
     replicas->incarnation = random_next(&replicas->loop->random);
     replicas->hash_seed = random_next(&replicas->loop->random);
-    replicas->cache =
-        row_cache_create(storage->kv, storage->limits.cache_bytes, replicas->hash_seed);
+    replicas->keeper = row_keeper_create(replicas->loop, storage, replicas->hash_seed);
     rpc_handle(rpc, RPC_PARTITION, visit_receive, replicas);
     rpc_handle(rpc, RPC_SNAPSHOT, snapshot_receive, replicas);
     rpc_handle(rpc, RPC_REPORT, load_report, replicas);
@@ -207,6 +217,11 @@ struct replica *replicas_find(const struct replicas *replicas, uint64_t partitio
 const Pb__ReplicaState *replica_state(const struct replica *replica)
 {
     return replica->state;
+}
+
+struct contents *replica_contents(struct replica *replica)
+{
+    return &replica->contents;
 }
 
 struct group *replica_group(const struct replica *replica)

@@ -27,6 +27,7 @@ struct replicas_handlers {
 struct replicas *replicas_create(struct rpc *rpc, struct storage *storage,
                                  const struct replicas_handlers *handlers, void *owner);
 struct consensus *replicas_consensus(const struct replicas *replicas);
+/* For rows that are no replica's. It may have stale items: see replica_contents. */
 struct kv *replicas_kv(const struct replicas *replicas);
 /* Of `struct replica`, by partition. */
 const struct map *replicas_all(const struct replicas *replicas);
@@ -47,6 +48,7 @@ void replicas_release(struct replicas *replicas, struct range range);
 bool replica_remove(struct replica *replica);
 
 const Pb__ReplicaState *replica_state(const struct replica *replica);
+struct contents *replica_contents(struct replica *replica);
 struct group *replica_group(const struct replica *replica);
 /* If it leads, has the replica on `node` take over. */
 void replica_hand_over(struct replica *replica, uint64_t node);

@@ -4,28 +4,24 @@
 
 #include "base/buffer.h"
 #include "host/offload.h"
-#include "store/kv.h"
-
-struct read_row {
-    struct bytes key, value;
-};
+#include "partition/contents.h"
 
 struct row_run {
     /* The caller sets these. */
-    struct kv *kv;
     struct arena *arena; /* for the rows; not to be used meanwhile */
     struct range range;
     size_t row_limit, byte_limit; /* it ends with the row that reaches either */
 
-    struct read_row *rows;
+    struct row *rows;
     size_t count;
     size_t bytes;
-    bool exhausted;       /* the range has no more */
-    struct kv_view *view; /* not NULL, from the call on, if it is read on another thread */
+    bool exhausted; /* the range has no more */
+    bool left_loop; /* from the call on */
 
+    struct contents_view view;
     struct buffer gathered;
     struct flow_job job;
 };
 
 /* May hold `flow`. */
-void row_run_read(struct row_run *run, struct flow *flow);
+void row_run_read(struct row_run *run, struct contents *contents, struct flow *flow);

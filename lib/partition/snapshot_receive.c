@@ -155,6 +155,7 @@ static int intake_start(struct flow *flow)
         storage_release(replicas->storage, split_off);
     }
     if (replica) {
+        contents_clear(&replica->contents);
         message_free(replica->state);
         replica->state = intake->state;
         replica->installing = false;

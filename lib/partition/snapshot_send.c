@@ -68,8 +68,7 @@ static int send_offer(struct flow *flow)
     state.replica = transfer->to_replica;
     state.lowest_term = group_term(replica->group);
     transfer->partition_has_items = state.schema != NULL;
-    walk_begin(&transfer->walk, transfer->replicas->storage->kv,
-               state_spans(&transfer->piece, &state), add_row);
+    walk_begin(&transfer->walk, &replica->contents, state_spans(&transfer->piece, &state), add_row);
     group_pin(replica->group, state.progress->applied_index);
     transfer->request.state = &state;
     call(transfer, ANSWER_MS);

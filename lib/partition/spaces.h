@@ -26,6 +26,16 @@ static inline struct range state_range(const Pb__ReplicaState *state)
     return (struct range){from_field(state->start), from_field(state->end)};
 }
 
+static inline bool is_item_key(struct bytes key)
+{
+    return key.size && key.data[0] == SPACE_ITEMS;
+}
+
+static inline bool range_has_items(struct range range)
+{
+    return !range.start.size || is_item_key(range.start);
+}
+
 /* A copy of `key` in another space. */
 struct bytes space_key(struct arena *arena, enum space space, struct bytes key);
 struct range space_range(struct arena *arena, enum space space, struct range range);

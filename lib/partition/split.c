@@ -1,13 +1,18 @@
 /* A split is one entry, and moves no data.
  *
  * The leader first counts the child's items in a view of the store, while writes go on and report
- * what they change there. Only from proposing the entry until the child has a leader does that half
- * wait. */
+ * what they change there. Meanwhile all replicas write back the rows that they hold, and are given
+ * no more to hold. Only from proposing the entry until the child has a leader does that half wait.
+ */
 #include "partition/internal.h"
 
 #include "base/memory.h"
 #include "item/item.h"
 #include "partition/walk.h"
+
+enum {
+    WRITE_BACK_POLL_MS = 2
+};
 
 #define COUNT_STEP_BYTES (8 * MIB)
 
@@ -73,10 +78,13 @@ static int split_begin(struct flow *flow)
     if (!range_holds(range, key) || bytes_equal(range.start, key))
         return SPLIT_CHECK; /* it has happened: a key that was inside is now the end, or beyond */
     SCOPED_ARENA(arena);
-    walk_begin(&split->walk, replica->replicas->storage->kv,
+    walk_begin(&split->walk, &replica->contents,
                counted_spans(&arena, replica->state->schema, (struct range){key, range.end}),
                count_row);
     writes_watch_split(replica, key);
+    Pb__Entry notice = PB__ENTRY__INIT;
+    notice.writes_back = true;
+    replica_propose(replica, &notice, &split->proposal, flow);
     return SPLIT_COUNT;
 }
 
@@ -88,6 +96,10 @@ static int split_count(struct flow *flow)
         return SPLIT_CHECK;
     if (!split->walk.ended) {
         walk_step(&split->walk, COUNT_STEP_BYTES, flow);
+        return SPLIT_COUNT;
+    }
+    if (contents_held_index(&replica->contents)) {
+        flow_sleep(flow, WRITE_BACK_POLL_MS);
         return SPLIT_COUNT;
     }
     Pb__Split counted = *order_of(split);

@@ -103,6 +103,15 @@ void state_put(struct kv_batch *batch, const Pb__ReplicaState *state)
     kv_batch_put(batch, state_key(&arena, state->partition), message_pack(&arena, state));
 }
 
+void state_put_progress(struct kv_batch *batch, uint64_t partition, Pb__Progress progress,
+                        uint64_t held_index)
+{
+    SCOPED_ARENA(arena);
+    uint8_t key[KEY_SIZE];
+    progress.held_index = held_index;
+    kv_batch_put(batch, row_key(key, partition, PROGRESS_ROW), message_pack(&arena, &progress));
+}
+
 void state_mark_removed(struct kv_batch *batch, const Pb__ReplicaState *state)
 {
     uint8_t key[SOURCE_KEY_SIZE];
@@ -148,7 +157,8 @@ static bool load_row(void *context, struct bytes key, struct bytes value)
     const Pb__Progress *progress = message;
     if (!loader->damaged && is_source)
         raise_source(loader->last, message);
-    else if (!loader->damaged && progress->applied_index > loader->last->progress->applied_index)
+    /* A progress that is behind its state is from before a snapshot. */
+    else if (!loader->damaged && progress->applied_index >= loader->last->progress->applied_index)
         state_advance(&loader->last, &(struct transition){.progress = *progress});
     return !loader->damaged;
 }
@@ -285,8 +295,29 @@ static void apply_settlement(Pb__ReplicaState *state, const Pb__Settlement *sett
     state->horizon = MAX(state->horizon, settlement->horizon);
 }
 
+static void put_row(struct kv_batch *batch, const Pb__Row *row)
+{
+    if (row->value.len)
+        kv_batch_put(batch, from_field(row->key), from_field(row->value));
+    else
+        kv_batch_delete(batch, from_field(row->key));
+}
+
+void state_redo_items(struct kv_batch *batch, const struct wal_entry *entry)
+{
+    if (entry->type != ENTRY_COMMAND)
+        return;
+    SCOPED_ARENA(arena);
+    const Pb__Entry *command =
+        message_unpack(&arena, &pb__entry__descriptor, bytes_of(entry->data, entry->size));
+    INVARIANT(command && !command->split);
+    for (size_t i = 0; i < command->n_rows; i++)
+        if (is_item_key(from_field(command->rows[i]->key)))
+            put_row(batch, command->rows[i]);
+}
+
 static void apply_command(struct arena *arena, struct kv_batch *batch,
-                          const Pb__ReplicaState *state, const Pb__Entry *entry,
+                          const Pb__ReplicaState *state, const Pb__Entry *entry, bool may_hold,
                           struct transition *transition)
 {
     INVARIANT(entry != NULL);
@@ -298,10 +329,11 @@ static void apply_command(struct arena *arena, struct kv_batch *batch,
     for (size_t i = 0; i < entry->n_rows; i++) {
         const Pb__Row *row = entry->rows[i];
         INVARIANT(spans_hold(&spans, from_field(row->key)));
-        if (row->value.len)
-            kv_batch_put(batch, from_field(row->key), from_field(row->value));
+        INVARIANT(!row->replaces || (row->value.len && is_item_key(from_field(row->key))));
+        if (row->replaces && may_hold)
+            transition->holds_rows = true;
         else
-            kv_batch_delete(batch, from_field(row->key));
+            put_row(batch, row);
         if (row->key.data[0] == SPACE_VERSIONS)
             transition->progress.latest_stamp =
                 MAX(transition->progress.latest_stamp, version_stamp(from_field(row->value)));
@@ -313,6 +345,7 @@ static void apply_command(struct arena *arena, struct kv_batch *batch,
     transition->rows = entry->rows;
     transition->row_count = entry->n_rows;
     transition->checks = entry->checks;
+    transition->writes_back = entry->writes_back;
     if (entry->n_lanes)
         add_to_lanes(arena, batch, state, entry, transition);
     transition->sources = entry->sources;
@@ -338,7 +371,8 @@ static void apply_command(struct arena *arena, struct kv_batch *batch,
 }
 
 void state_apply(struct arena *arena, struct kv_batch *batch, const Pb__ReplicaState *state,
-                 uint64_t index, const struct wal_entry *entry, struct transition *transition)
+                 uint64_t index, const struct wal_entry *entry, struct hold_back held,
+                 struct transition *transition)
 {
     INVARIANT(index == state->progress->applied_index + 1);
     *transition = (struct transition){.progress = *state->progress};
@@ -347,15 +381,15 @@ void state_apply(struct arena *arena, struct kv_batch *batch, const Pb__ReplicaS
     struct bytes data = bytes_of(entry->data, entry->size);
     if (entry->type == ENTRY_COMMAND) {
         apply_command(arena, batch, state, message_unpack(arena, &pb__entry__descriptor, data),
-                      transition);
+                      held.takes_more, transition);
     } else if (entry->type == ENTRY_MEMBERSHIP) {
         Pb__ReplicaState *changed = change_state(arena, state, transition);
         changed->membership = message_unpack(arena, &pb__membership__descriptor, data);
         changed->membership_index = index;
     }
-    uint8_t key[KEY_SIZE];
-    kv_batch_put(batch, row_key(key, state->partition, PROGRESS_ROW),
-                 message_pack(arena, &transition->progress));
+    if (transition->holds_rows && !held.first_index)
+        held.first_index = index;
+    state_put_progress(batch, state->partition, transition->progress, held.first_index);
     if (transition->state)
         state_put(batch, transition->state);
     if (transition->child)

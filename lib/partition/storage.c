@@ -58,6 +58,30 @@ static bool log_continues(const struct wal_group *log, const Pb__ReplicaState *s
                (index == stored->base_index ? stored->base_term : wal_entry(log, index).term);
 }
 
+/* Gives the store the items that were held back from it. Until the last step its progress still
+ * says that they are lacking, so a crash only starts this again. */
+static int redo_held(struct recovery *recovery, Pb__ReplicaState *state, struct error *error)
+{
+    Pb__Progress *progress = state->progress;
+    if (!progress->held_index)
+        return 0;
+    struct wal_group *log = map_get(&recovery->logs, state->partition);
+    if (!log || wal_state(log)->replica != state->replica ||
+        wal_state(log)->base_index >= progress->held_index || !log_continues(log, state))
+        return error_set(error, ERROR_DAMAGED,
+                         "the log lacks entries that the store needs: one has lost files");
+    for (uint64_t index = progress->held_index; index <= progress->applied_index; index++) {
+        struct wal_entry entry;
+        TRY(read_entry(log, index, &entry, error));
+        state_redo_items(recovery->batch, &entry);
+        kv_write(recovery->storage->kv, recovery->batch, KV_DISK);
+    }
+    progress->held_index = 0;
+    state_put_progress(recovery->batch, state->partition, *progress, 0);
+    kv_write(recovery->storage->kv, recovery->batch, KV_DISK);
+    return 0;
+}
+
 /* Up to the commit index, or with `wholly` to the log's end. */
 static int replay(struct recovery *recovery, size_t place, bool wholly, struct error *error)
 {
@@ -78,7 +102,8 @@ static int replay(struct recovery *recovery, size_t place, bool wholly, struct e
         TRY(read_entry(log, index, &entry, error));
         SCOPED_ARENA(arena);
         struct transition transition;
-        state_apply(&arena, recovery->batch, storage->states[place], index, &entry, &transition);
+        state_apply(&arena, recovery->batch, storage->states[place], index, &entry,
+                    (struct hold_back){0}, &transition);
         kv_write(storage->kv, recovery->batch, KV_DISK);
         if (transition.child)
             add_state(recovery, transition.child);
@@ -102,6 +127,8 @@ static int recover(struct recovery *recovery, struct error *error)
             wal_state(log)->last_index > 0)
             TRY(found_again(recovery, log, error));
     }
+    for (size_t i = 0; i < storage->state_count; i++)
+        TRY(redo_held(recovery, storage->states[i], error));
     for (size_t i = 0; i < storage->state_count; i++) /* children are added as it goes */
         TRY(replay(recovery, i, false, error));
     storage->partitions = memory_new(storage->state_count * sizeof *storage->partitions);

@@ -16,6 +16,7 @@ struct storage_limits {
     uint64_t backlog_bytes;    /* that a partition holds for its indexes */
     uint64_t link_bytes;       /* and for each other site */
     uint64_t cache_bytes;      /* of rows, for each worker */
+    uint64_t held_bytes;       /* of overwrites: written back at this, and never more than twice */
 };
 
 struct storage {
@@ -23,6 +24,7 @@ struct storage {
     struct wal *wal;
     struct storage_limits limits;
     _Atomic uint64_t snapshot_pace_us; /* no more of any snapshot is sent before this */
+    atomic_size_t held_bytes;
 
     /* What start-up found, for the workers to take over; each owns the states that it takes. */
     Pb__ReplicaState **states;

@@ -1,10 +1,16 @@
 #include "partition/walk.h"
 
-void walk_begin(struct walk *walk, struct kv *kv, struct spans spans,
+void walk_begin_in(struct walk *walk, struct contents_view view, struct spans spans,
+                   bool (*visit)(struct walk *, struct bytes, struct bytes))
+{
+    *walk = (struct walk){.visit = visit, .view = view};
+    walk->spans = arena_copy_spans(&walk->arena, &spans);
+}
+
+void walk_begin(struct walk *walk, struct contents *contents, struct spans spans,
                 bool (*visit)(struct walk *, struct bytes, struct bytes))
 {
-    *walk = (struct walk){.visit = visit, .kv = kv, .view = kv_view_take(kv)};
-    walk->spans = arena_copy_spans(&walk->arena, &spans);
+    walk_begin_in(walk, contents_view_take(contents, true), spans, visit);
 }
 
 static bool visit_row(void *context, struct bytes key, struct bytes value)
@@ -30,7 +36,8 @@ static void step_work(struct job *job)
         struct range range = walk->spans.ranges[walk->span];
         if (start.size)
             range.start = buffer_bytes(&start);
-        kv_scan(walk->kv, &(struct kv_scan){walk->view, KV_BULK, range, false, visit_row, walk});
+        contents_view_scan(&walk->view,
+                           &(struct kv_scan){NULL, KV_BULK, range, false, visit_row, walk});
         walk->ended |= !walk->next.size && ++walk->span == walk->spans.count;
     } while (!walk->ended && !walk->next.size);
 }
@@ -43,8 +50,7 @@ void walk_step(struct walk *walk, size_t bytes, struct flow *flow)
 
 void walk_end(struct walk *walk)
 {
-    if (walk->view)
-        kv_view_release(walk->kv, walk->view);
+    contents_view_release(&walk->view);
     buffer_free(&walk->next);
     arena_free(&walk->arena);
     *walk = (struct walk){0};

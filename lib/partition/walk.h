@@ -3,15 +3,14 @@
 
 #include "base/buffer.h"
 #include "host/offload.h"
-#include "store/kv.h"
+#include "partition/contents.h"
 
 struct walk {
     /* Runs on another thread. Returns false to end the walk. */
     bool (*visit)(struct walk *walk, struct bytes key, struct bytes value);
     bool ended;
 
-    struct kv *kv;
-    struct kv_view *view;
+    struct contents_view view;
     struct arena arena;
     struct spans spans;
     size_t span;
@@ -22,8 +21,11 @@ struct walk {
 };
 
 /* Takes the view now. */
-void walk_begin(struct walk *walk, struct kv *kv, struct spans spans,
+void walk_begin(struct walk *walk, struct contents *contents, struct spans spans,
                 bool (*visit)(struct walk *, struct bytes, struct bytes));
+/* Takes over a view. */
+void walk_begin_in(struct walk *walk, struct contents_view view, struct spans spans,
+                   bool (*visit)(struct walk *, struct bytes, struct bytes));
 /* Holds `flow` while about `bytes` more are visited. */
 void walk_step(struct walk *walk, size_t bytes, struct flow *flow);
 /* Also for a zeroed walk. */

@@ -147,8 +147,11 @@ static void pack_entry(const struct writes *writes, struct buffer *packed)
         {
             entry.count_change += touch->count_change;
             entry.bytes_change += touch->bytes_change;
-            if (touch->changes && !touch->superseded)
-                entry.rows[entry.n_rows++] = row_create(&arena, touch->key, touch->value);
+            if (!touch->changes || touch->superseded)
+                continue;
+            Pb__Row *row = entry.rows[entry.n_rows++] =
+                row_create(&arena, touch->key, touch->value);
+            row->replaces = touch->replaces && !writes->split_key.size;
         }
     }
     entry.clock = writes->clock;
@@ -196,7 +199,8 @@ static void seal_if_due(struct task *task)
 
 void touch_change(struct touch *touch, struct bytes value)
 {
-    if (touch->key.data[0] == SPACE_ITEMS) {
+    if (is_item_key(touch->key)) {
+        touch->replaces = value.size && touch->value.size && (!touch->changes || touch->replaces);
         touch->count_change = (value.size > 0) - (touch->value.size > 0);
         touch->bytes_change = (int64_t)item_size(value) - (int64_t)item_size(touch->value);
     }
@@ -234,8 +238,10 @@ static void add_to_entry(struct replica *replica, struct write *write)
         if (!touch->changes)
             continue;
         struct touch *earlier = map_get(&writes->latest, touch->hash);
-        if (earlier && !earlier->write->index)
+        if (earlier && !earlier->write->index) {
             earlier->superseded = true;
+            touch->replaces &= earlier->replaces;
+        }
         map_put(&writes->latest, touch->hash, touch);
         writes->open_bytes += ROW_OVERHEAD + touch->key.size + touch->value.size;
     }
@@ -274,7 +280,7 @@ static enum kv_result read_in_memory(struct replica *replica, struct touch *touc
     struct arena *arena = &touch->write->visit->arena;
     if (touch->key.data[0] == SPACE_RECEIPTS)
         return kv_get(replicas->storage->kv, NULL, KV_MEMORY, touch->key, arena, &touch->value);
-    return row_cache_get(replicas->cache, &replica->cached, touch->key, arena, &touch->value);
+    return contents_get(&replica->contents, touch->key, arena, &touch->value);
 }
 
 static enum gathered gather_rows(struct replica *replica, struct write *write,

@@ -16,6 +16,7 @@ struct touch {
     uint64_t hash;
     bool loads; /* it is being read off the loop, or has been, and later writes wait for this one */
     bool changes;
+    bool replaces;   /* an item that was there before the entry */
     bool superseded; /* by a later write in the same entry */
     int64_t count_change, bytes_change;
     const Pb__Entry *effects; /* of an item's change, if it has any */

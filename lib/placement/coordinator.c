@@ -204,7 +204,7 @@ void coordinator_reign_changed(void *owner, uint64_t partition)
         return;
     if (placement->reign)
         reign_end(placement->reign);
-    const struct replica *replica = replicas_find(placement->replicas, CATALOG_PARTITION);
+    struct replica *replica = replicas_find(placement->replicas, CATALOG_PARTITION);
     if (!group_reign(replica_group(replica)))
         return;
     host_log(loop_host(placement->loop), SEVERITY_INFO, "this node is now the coordinator");
@@ -213,7 +213,7 @@ void coordinator_reign_changed(void *owner, uint64_t partition)
     reign->rpc = placement->rpc;
     reign->options = placement->options;
     reign->began_ms = placement->loop->now_ms;
-    walk_begin(&reign->walk, replicas_kv(placement->replicas),
+    walk_begin(&reign->walk, replica_contents(replica),
                spans_of(state_range(replica_state(replica))), load_row);
     flow_start(&reign->clerk, placement->loop, clerk_steps, clerk_done);
     placement_tell_observers(placement);

@@ -30,6 +30,10 @@ int kv_open(struct host *host, const char *directory, const struct kv_options *o
             struct kv **kv, struct error *error);
 void kv_close(struct kv *kv);
 
+struct row {
+    struct bytes key, value;
+};
+
 enum kv_reach {
     KV_MEMORY, /* for a loop: gives KV_WOULD_BLOCK rather than touch the disk */
     KV_DISK,   /* blocks */
@@ -65,6 +69,7 @@ enum kv_result kv_scan(struct kv *kv, const struct kv_scan *scan);
 
 struct kv_batch *kv_batch_create(void);
 void kv_batch_destroy(struct kv_batch *batch);
+void kv_batch_clear(struct kv_batch *batch);
 void kv_batch_put(struct kv_batch *batch, struct bytes key, struct bytes value);
 void kv_batch_delete(struct kv_batch *batch, struct bytes key);
 /* Gives up a range at a constant cost. Only for one that is never read again: reads may go on

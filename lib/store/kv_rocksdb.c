@@ -121,6 +121,11 @@ void kv_batch_destroy(struct kv_batch *batch)
     rocksdb_writebatch_destroy(changes_of(batch));
 }
 
+void kv_batch_clear(struct kv_batch *batch)
+{
+    rocksdb_writebatch_clear(changes_of(batch));
+}
+
 void kv_batch_put(struct kv_batch *batch, struct bytes key, struct bytes value)
 {
     rocksdb_writebatch_put(changes_of(batch), KV_SLICE(key), KV_SLICE(value));
@@ -158,7 +163,7 @@ enum kv_result kv_write(struct kv *kv, struct kv_batch *batch, enum kv_reach rea
         pthread_rwlock_unlock(&kv->ingesting);
         result = result_of(kv, reach, "write", failure);
     }
-    rocksdb_writebatch_clear(changes_of(batch));
+    kv_batch_clear(batch);
     return result;
 }
 

@@ -194,11 +194,10 @@ void row_cache_written(struct row_cache *cache, struct row_owner *owner, struct 
         drop(cache, run);
 }
 
-/* A range is stored like a row: its start as the key, and its end as the value. */
-static struct range pair_at(const uint8_t *bytes, struct place place)
+static struct row row_at(const uint8_t *bytes, struct place place)
 {
-    return (struct range){bytes_of(bytes + place.start, place.key_size),
-                          bytes_of(bytes + place.start + place.key_size, place.value_size)};
+    return (struct row){bytes_of(bytes + place.start, place.key_size),
+                        bytes_of(bytes + place.start + place.key_size, place.value_size)};
 }
 
 static struct place gather(struct row_cache *cache, struct bytes key, struct bytes value)
@@ -245,7 +244,7 @@ static void keep_run(const struct recorder *recorder, const struct spot *spot)
     SCOPED_ARENA(arena);
     struct range covered = recorder->scan->range;
     if (recorder->stopped) {
-        struct bytes last = pair_at(cache->gathered.data, places[count - 1]).start;
+        struct bytes last = row_at(cache->gathered.data, places[count - 1]).key;
         if (reverse)
             covered.start = arena_copy(&arena, last);
         else
@@ -267,13 +266,20 @@ static const uint8_t *bytes_in(const struct run *run)
     return (const uint8_t *)(run->places + run->count);
 }
 
+/* The range is stored like a row: its start as the key, and its end as the value. */
+static struct range covered_by(const struct run *run)
+{
+    struct row bounds = row_at(bytes_in(run), run->covered);
+    return (struct range){bounds.key, bounds.value};
+}
+
 /* How many of the run's rows lie before `key`. */
 static size_t count_before(const struct run *run, struct bytes key)
 {
     size_t low = 0;
     for (size_t high = run->count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (bytes_compare(pair_at(bytes_in(run), run->places[middle]).start, key) < 0)
+        if (bytes_compare(row_at(bytes_in(run), run->places[middle]).key, key) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -284,14 +290,13 @@ static size_t count_before(const struct run *run, struct bytes key)
 /* Visits the run's rows in the scan's range. Returns false if the visitor has stopped. */
 static bool replay(const struct run *run, const struct kv_scan *scan)
 {
-    struct range covered = pair_at(bytes_in(run), run->covered);
-    bool whole = range_covers(scan->range, covered);
+    bool whole = range_covers(scan->range, covered_by(run));
     size_t first = whole ? 0 : count_before(run, scan->range.start);
     size_t end = whole ? run->count : count_before(run, scan->range.end);
     for (size_t i = 0; first + i < end; i++) {
-        struct range row =
-            pair_at(bytes_in(run), run->places[scan->reverse ? end - 1 - i : first + i]);
-        if (!scan->visit(scan->context, row.start, row.end))
+        struct row row =
+            row_at(bytes_in(run), run->places[scan->reverse ? end - 1 - i : first + i]);
+        if (!scan->visit(scan->context, row.key, row.value))
             return false;
     }
     return true;
@@ -328,7 +333,7 @@ enum kv_result row_cache_scan(struct row_cache *cache, struct row_owner *owner,
         return kv_scan(cache->kv, scan);
     struct spot spot = find(cache, &cache->runs, owner, prefix);
     struct run *run = spot.entry ? (struct run *)(spot.entry->data + prefix.size) : NULL;
-    struct range covered = run ? pair_at(bytes_in(run), run->covered) : (struct range){0};
+    struct range covered = run ? covered_by(run) : (struct range){0};
     struct kv_scan rest = *scan;
     cache->places.size = cache->gathered.size = 0;
     if (run && covers_beginning(covered, scan)) {

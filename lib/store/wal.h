@@ -72,13 +72,18 @@ int wal_read(struct wal_group *group, uint64_t index, struct bytes *data, struct
 struct wal_handlers {
     /* Every batch up to `ticket` is durable. */
     void (*synced)(void *owner, uint64_t ticket);
-    /* Asked before segments are reclaimed, with the group's own owner: the last entry whose effects
-     * are in the store, and the last that no lagging follower or running snapshot needs. */
+    /* Asked before segments are reclaimed, with the group's own owner: the last entry that
+     * has been applied, and the last that no lagging follower or running snapshot needs. */
     void (*progress)(void *group_owner, uint64_t *applied_index, uint64_t *unpinned_index);
     /* The group's base has risen, to no more than an applied index that it reported. */
     void (*compacted)(void *group_owner);
     /* A wal_load has finished. */
     void (*loaded)(void *group_owner);
+    /* Optional: the first applied entry whose effects the owner still holds back from the store, or
+     * 0. Such entries stay. Once they are in the way, `write_back` is called now and then, and no
+     * segment is reclaimed until the store has got them. */
+    uint64_t (*held_index)(void *group_owner);
+    void (*write_back)(void *group_owner);
 };
 
 /* Every one of `options.writers` is created, each on its own loop. Nothing is reclaimed until all

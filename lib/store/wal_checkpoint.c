@@ -4,6 +4,7 @@
 
 enum {
     LARGEST_BACKLOG = 4 * 1024 * 1024, /* carrying waits for the disk beyond it */
+    SURVEY_AGAIN_MS = 20,
     FRAME_COST = FRAME_HEADER_SIZE + FILE_BLOCK_SIZE,
 };
 
@@ -34,30 +35,59 @@ static struct wal_group *visit_next(struct wal_writer *writer)
     return group;
 }
 
-static void survey_group(struct wal_writer *writer, struct wal_group *group)
+/* UINT64_MAX unless the entry is on disk. */
+static uint64_t segment_of(const struct wal_group *group, uint64_t index)
 {
+    const struct slot *slot = group_slot(group, index);
+    return slot && slot->segment ? slot->segment->number : UINT64_MAX;
+}
+
+static void pin(struct wal_writer *writer, uint64_t segment)
+{
+    writer->checkpoint.pinned_segment = MIN(writer->checkpoint.pinned_segment, segment);
+}
+
+/* False if the run must wait for the group's owner to write back. */
+static bool survey_group(struct wal_writer *writer, struct wal_group *group)
+{
+    const struct wal_handlers *handlers = writer->handlers;
     uint64_t applied_index = 0;
     uint64_t unpinned_index = 0;
     if (group->state.last_index > group->state.base_index)
-        writer->handlers->progress(group->owner, &applied_index, &unpinned_index);
-    group->applied_index = applied_index;
+        handlers->progress(group->owner, &applied_index, &unpinned_index);
+    uint64_t held_index =
+        applied_index && handlers->held_index ? handlers->held_index(group->owner) : 0;
+    group->applied_index = held_index ? held_index - 1 : applied_index;
     group->unpinned_index = MAX(unpinned_index, group->state.base_index);
-    if (group->unpinned_index >= applied_index)
-        return;
-    const struct slot *pinned = group_slot(group, group->unpinned_index + 1);
-    if (pinned && pinned->segment)
-        writer->checkpoint.pinned_segment =
-            MIN(writer->checkpoint.pinned_segment, pinned->segment->number);
+    if (group->unpinned_index < group->applied_index)
+        pin(writer, segment_of(group, group->unpinned_index + 1));
+    if (!held_index)
+        return true;
+    uint64_t held_segment = segment_of(group, held_index);
+    pin(writer, held_segment);
+    if (held_segment >= writer->wal->reclaimer.due_horizon)
+        return true;
+    handlers->write_back(group->owner);
+    return false;
+}
+
+static void survey_again(struct timer *timer)
+{
+    checkpoint_survey(&CONTAINER_OF(timer, struct checkpoint, survey_again)->message);
 }
 
 void checkpoint_survey(struct task *message)
 {
     struct wal_writer *writer = CONTAINER_OF(message, struct wal_writer, checkpoint.message);
+    bool is_ready = true;
     writer->checkpoint.pinned_segment = UINT64_MAX;
     begin_visit(writer);
     for (struct wal_group *group; (group = visit_next(writer));)
-        survey_group(writer, group);
-    reclaimer_answer(writer);
+        is_ready &= survey_group(writer, group);
+    if (is_ready)
+        reclaimer_answer(writer);
+    else
+        timer_start(writer->loop, &writer->checkpoint.survey_again, SURVEY_AGAIN_MS, survey_again);
 }
 
 /* The first entry from `*index` on that lies before the horizon, or NULL. */

@@ -77,6 +77,7 @@ struct chunk {
 struct checkpoint {
     struct task message; /* from the reclaimer, and then back */
     struct flow flow;
+    struct timer survey_again;
     uint64_t pinned_segment;       /* the survey's answer */
     uint64_t cost_bytes;           /* at least what the checkpoint has added to the log */
     uint64_t awaited_ticket;       /* holds the flow, unless 0 */
@@ -139,10 +140,11 @@ struct reclaimer {
     bool short_of_space, ran_short; /* now, and when the latest run began */
     bool recorded;                  /* the answer of the job that writes the horizon */
     struct segment *first_live;
-    uint64_t horizon;                /* this run frees the segments before it */
-    uint64_t forced_horizon;         /* pins count for nothing before it */
-    uint64_t rests_until_written;    /* a count of the tail's bytes */
-    atomic_uint_fast64_t overrun_at; /* the same, during a flush; else 0 */
+    uint64_t horizon;             /* this run frees the segments before it */
+    uint64_t forced_horizon;      /* pins count for nothing before it */
+    uint64_t due_horizon;         /* effects that are held back must leave the segments before it */
+    uint64_t rests_until_written; /* a count of the tail's bytes */
+    atomic_uint_fast64_t overrun_at; /* the same, until the store is flushed; else 0 */
 };
 
 struct recovered {

@@ -2,6 +2,8 @@
  *
  * A run starts when the full segments add up to more than `keep_bytes`, and aims to leave half of
  * that. Pins shorten or cancel it, except in the oldest segments of a log that is past its limit.
+ * Effects that are held back from the store shorten it by half at most; older ones are written
+ * back.
  */
 #include "store/wal_internal.h"
 
@@ -54,6 +56,8 @@ static bool plan_run(struct wal *wal)
     reclaimer->horizon = horizon_freeing(wal, bytes - keep_bytes / 2);
     reclaimer->forced_horizon =
         bytes > limit_bytes ? horizon_freeing(wal, bytes - limit_bytes + keep_bytes / 2) : 0;
+    reclaimer->due_horizon =
+        MAX(reclaimer->forced_horizon, horizon_freeing(wal, (bytes - keep_bytes / 2) / 2));
     return true;
 }
 
@@ -91,6 +95,8 @@ static int survey(struct flow *flow)
 {
     struct wal *wal = wal_of(flow);
     wal->reclaimer.rests_until_written = wal->tail.written_bytes;
+    wal->reclaimer.overrun_at =
+        wal->tail.written_bytes + MAX(2 * wal->options.keep_bytes, LEAST_OVERRUN_BYTES);
     ask_writers(wal, checkpoint_survey);
     return STEP_FLUSH;
 }
@@ -110,12 +116,11 @@ static int flush(struct flow *flow)
     reclaimer->horizon = MAX(reclaimer->horizon, reclaimer->forced_horizon);
     if (!reclaimer->forced_horizon &&
         bytes_before(wal, reclaimer->horizon) <= wal->options.keep_bytes / 4) {
+        reclaimer->overrun_at = 0;
         if (wal->supply.starved) /* since this run was planned */
             reclaimer_poke(wal);
         return FLOW_DONE; /* not worth a flush */
     }
-    reclaimer->overrun_at =
-        wal->tail.written_bytes + MAX(2 * wal->options.keep_bytes, LEAST_OVERRUN_BYTES);
     offload(flow, LANE_BULK, flush_store);
     return STEP_CHECKPOINT;
 }

@@ -23,7 +23,7 @@ static void trim(struct pump *pump)
         archive_backlog(replica_state(post_replica(pump->post))->progress, feed) - pump->done_bytes;
     pump->row_limit = 0;
     for (; pump->delivered < pump->run.count; pump->delivered++) {
-        struct read_row row = pump->run.rows[pump->delivered];
+        struct row row = pump->run.rows[pump->delivered];
         if (lane_place_of(row.key).index > feed->released_index &&
             backlog_bytes <= pump->post->readers->options->archive_backlog_bytes) {
             struct archived oldest = {0};

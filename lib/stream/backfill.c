@@ -28,8 +28,9 @@ enum {
 static int backfill_find(struct flow *flow)
 {
     struct backfill *backfill = CONTAINER_OF(flow, struct backfill, flow);
-    if (post_replica(backfill->pump->post))
-        row_run_read(&backfill->run, flow);
+    struct replica *replica = post_replica(backfill->pump->post);
+    if (replica)
+        row_run_read(&backfill->run, replica_contents(replica), flow);
     return BACKFILL_WRITE;
 }
 
@@ -79,7 +80,6 @@ void backfill_step(struct pump *pump, const Pb__Feed *feed)
     struct backfill *backfill = ARENA_NEW(&pump->arena, struct backfill);
     backfill->pump = pump;
     backfill->run = (struct row_run){
-        replicas_kv(pump->post->readers->replicas),
         &pump->arena,
         {arena_copy(&pump->arena, rest.start), arena_copy(&pump->arena, rest.end)},
         .row_limit = STEP_ITEMS,

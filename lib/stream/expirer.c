@@ -54,7 +54,7 @@ static int expire_begin(struct flow *flow)
 static int expire_find(struct flow *flow)
 {
     struct expirer *expirer = CONTAINER_OF(flow, struct expirer, flow);
-    const struct replica *replica = post_replica(expirer->post);
+    struct replica *replica = post_replica(expirer->post);
     arena_free(&expirer->arena);
     if (!replica)
         return FLOW_DONE;
@@ -70,13 +70,12 @@ static int expire_find(struct flow *flow)
         due.start = buffer_bytes(&expirer->next_key);
     due = range_intersect(own, due);
     expirer->run = (struct row_run){
-        replicas_kv(expirer->post->readers->replicas),
         &expirer->arena,
         {arena_copy(&expirer->arena, due.start), arena_copy(&expirer->arena, due.end)},
         .row_limit = DELETES_AT_A_TIME,
         .byte_limit = MIB,
     };
-    row_run_read(&expirer->run, flow);
+    row_run_read(&expirer->run, replica_contents(replica), flow);
     return EXPIRE_DELETE;
 }
 

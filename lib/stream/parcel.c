@@ -32,9 +32,8 @@ static bool copy_row(struct walk *walk, struct bytes key, struct bytes value)
     struct parcel *parcel = CONTAINER_OF(walk, struct parcel, walk);
     struct arena *arena = &parcel->arena;
     bool is_item = key.data[0] == SPACE_ITEMS;
-    struct bytes other = NO_BYTES;
-    kv_get(walk->kv, walk->view, KV_BULK,
-           space_key(arena, is_item ? SPACE_VERSIONS : SPACE_ITEMS, key), arena, &other);
+    struct bytes other = contents_view_get(
+        &walk->view, KV_BULK, space_key(arena, is_item ? SPACE_VERSIONS : SPACE_ITEMS, key), arena);
     /* Small rows count for more, since each costs the other site a lookup. */
     walk->bytes += other.size + PARCEL_BYTES / COPY_ROWS;
     if (!is_item && parcel->whole && other.size)
@@ -59,7 +58,7 @@ void parcel_read_copy(struct parcel *parcel, bool whole, struct bytes from)
         struct range own = space_range(&parcel->arena, spaces[i], state_range(state));
         spans.ranges[spans.count++] = range_intersect(own, (struct range){from, own.end});
     }
-    walk_begin(&parcel->walk, replicas_kv(post->readers->replicas), spans, copy_row);
+    walk_begin(&parcel->walk, replica_contents(post_replica(post)), spans, copy_row);
     walk_step(&parcel->walk, PARCEL_BYTES, &parcel->pump->flow);
 }
 

@@ -71,10 +71,9 @@ void pump_read_lane(struct pump *pump, struct lane_place after, struct row_run *
     uint64_t partition = pump->post->partition;
     uint64_t lane = pump->sink->reads_stream ? STREAM_LANE : pump->feed;
     after.index++;
-    run->kv = replicas_kv(pump->post->readers->replicas);
     run->range = (struct range){lane_key(run->arena, partition, lane, after),
                                 lane_key(run->arena, partition, lane + 1, (struct lane_place){0})};
-    row_run_read(run, &pump->flow);
+    row_run_read(run, replica_contents(post_replica(pump->post)), &pump->flow);
 }
 
 static int pump_read(struct flow *flow)

@@ -37,10 +37,10 @@ void post_read_space(const struct post *post, enum space space, struct bytes fro
                      struct arena *arena, struct row_run *run, struct flow *flow)
 {
     struct range own = space_range(arena, space, state_range(replica_state(post_replica(post))));
-    *run = (struct row_run){replicas_kv(post->readers->replicas), arena,
+    *run = (struct row_run){arena,
                             range_intersect(own, (struct range){arena_copy(arena, from), own.end}),
                             .row_limit = limit, .byte_limit = MIB};
-    row_run_read(run, flow);
+    row_run_read(run, replica_contents(post_replica(post)), flow);
 }
 
 bool post_turn_page(const struct row_run *run, struct buffer *next_key)

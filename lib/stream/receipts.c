@@ -111,7 +111,7 @@ static int sweep_finish(struct flow *flow)
             sweeper->run.exhausted = false;
             break;
         }
-        const struct read_row *row = &sweeper->run.rows[i];
+        const struct row *row = &sweeper->run.rows[i];
         const Pb__Receipt *receipt = message_unpack(arena, &pb__receipt__descriptor, row->value);
         struct bytes key = space_key(arena, SPACE_ITEMS, row->key);
         if (sweeper->closes ? !receipt->n_marked_keys : receipt->index >= sweeper->before_index)

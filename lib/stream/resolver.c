@@ -121,7 +121,7 @@ static int resolve_inquire(struct flow *flow)
     resolver->caller.deadline_ms = flow->loop->now_ms + PATIENCE_MS;
     resolver->stalled = ARENA_ARRAY(&resolver->arena, struct stalled, resolver->run.count);
     for (size_t i = 0; i < resolver->run.count; i++) {
-        const struct read_row *row = &resolver->run.rows[i];
+        const struct row *row = &resolver->run.rows[i];
         Pb__Mark *mark = message_unpack(&resolver->arena, &pb__mark__descriptor, row->value);
         if (!(resolver->judges_age && marks_is_stalled(replica_marks(replica), mark)) &&
             !may_have_died(rpc_of(resolver), mark->attempt->router))

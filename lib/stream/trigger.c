@@ -79,7 +79,7 @@ static void forget(struct pump *pump)
 }
 
 /* Returns false once the batch is full. A batch has the records of one stream and one shard. */
-static bool add_row(struct pump *pump, struct batch *batch, const struct read_row *row,
+static bool add_row(struct pump *pump, struct batch *batch, const struct row *row,
                     struct record_origin *origin, struct buffer *event)
 {
     const struct target *target = pump->memory;

@@ -78,6 +78,25 @@ def test_killing_each_node_and_then_all_loses_no_write_and_repeats_none(start_cl
     assert copies[0] == copies[1] == copies[2]
 
 
+@pytest.mark.parametrize("log_bytes", ["256MiB", "1MiB"])
+def test_overwrites_that_only_the_log_has_survive_killing_all(start_cluster, log_bytes):
+    """New items make the store flush a progress that is ahead of the overwrites held back."""
+    cluster = start_cluster(log_bytes=log_bytes, log_segment_bytes="256KiB", memtable_bytes="1MiB")
+    cluster.create_table(TABLE)
+    client, expected = cluster.nodes[0].client(), {}
+    for n in range(150):
+        for name, size in (f"hot{n % 5}", 1), (f"warm{min(n // 2, 60)}", 1), (f"new{n}", 4000):
+            item = expected[name] = key(name) | {"v": {"S": f"{n:5}" * size}}
+            client.put_item(TableName=TABLE, Item=item)
+    for node in cluster.nodes:
+        node.signal(signal.SIGKILL)
+    for node in cluster.nodes:
+        node.kill()
+        node.start()
+    for node in cluster.nodes:
+        assert until(lambda: scan(node), "a leader") == expected
+
+
 def test_a_frozen_leader_that_was_replaced_serves_no_stale_read(start_cluster):
     cluster = start_cluster()
     cluster.create_table(TABLE)

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "item/item.h"
 #include "item/key.h"
+#include "partition/contents.h"
 
 #include <xxhash.h>
 
@@ -56,6 +57,12 @@ static void watch_worker(struct placement *placement, void *context)
         if (term && !agrees(&look->watch->leaders, state->partition, term, 2 * state->replica))
             cluster_fail(look->cluster, "partition %" PRIu64 " has two leaders in term %" PRIu64,
                          state->partition, term);
+        uint64_t held_index = contents_held_index(replica_contents(replica));
+        if (held_index && held_index <= wal_state(group_log(replica_group(replica)))->base_index)
+            cluster_fail(look->cluster,
+                         "partition %" PRIu64
+                         " holds back rows of entries that its log has dropped",
+                         state->partition);
         if (!agrees(&look->watch->entries, state->partition, state->progress->applied_index,
                     state_digest(state)))
             cluster_fail(look->cluster,
@@ -144,11 +151,12 @@ static bool tallies_are_true(struct placement *placement, const Pb__ReplicaState
     return true;
 }
 
-static void audit_replica(struct audit *audit, struct placement *placement,
-                          const struct replica *replica)
+static void audit_replica(struct audit *audit, struct placement *placement, struct replica *replica)
 {
     const Pb__ReplicaState *state = replica_state(replica);
     uint64_t id = state->partition;
+    expect(audit, !contents_held_index(replica_contents(replica)), id,
+           "it never writes back the rows that it holds");
     const struct partition *listed = map_get(&placement_catalog(placement)->partitions, id);
     struct totals totals = totals_of(placement, state_range(state));
     audit->rows_in_replicas += totals.rows;

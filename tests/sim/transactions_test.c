@@ -11,6 +11,7 @@
 enum {
     ROUTER = A2,
     MARKED_MS = 400, /* if the router's death can be seen */
+    SWEEPS = 5,      /* each message has a random delay, so one sweep can step over a moment */
 };
 
 static void start(void)
@@ -44,10 +45,10 @@ static uint64_t hits_in(const char *table, unsigned number)
 }
 
 /* Returns whether the client had its answer by then. */
-static bool kill_router_after(unsigned delay_ms)
+static bool kill_router_after(unsigned delay_ms, unsigned number)
 {
     MUST(cluster_start_all(cluster));
-    struct sim_call *call = transact(ROUTER, delay_ms);
+    struct sim_call *call = transact(ROUTER, number);
     run(delay_ms);
     bool answered = call->done;
     machine_crash(machine(ROUTER), CRASH_KILL);
@@ -61,16 +62,19 @@ static void others_finish_or_cancel_it_and_a_repeat_applies_it_once(void **state
     create_tables();
     EXPECT(transact(A1, UINT32_MAX), 200, ""); /* which opens the ledger */
     unsigned committed = 0, cancelled = 0;
-    for (unsigned delay_ms = 0; !kill_router_after(delay_ms); delay_ms++) {
+    for (unsigned number = 0, delay_ms = 0, sweeps = 0; sweeps < SWEEPS; number++) {
+        bool answered = kill_router_after(delay_ms, number);
+        delay_ms = answered ? 0 : delay_ms + 1;
+        sweeps += answered;
         uint64_t killed_ms = now_ms();
         run(100);
-        uint64_t secondary = hits_in(SECONDARY, delay_ms);
+        uint64_t secondary = hits_in(SECONDARY, number);
         assert_in_range(now_ms() - killed_ms, 0, MARKED_MS);
-        assert_int_equal(secondary, hits_in(PRIMARY, delay_ms));
-        *(secondary ? &committed : &cancelled) += 1;
-        EXPECT(transact(C1, delay_ms), 200, "");
-        assert_int_equal(hits_in(PRIMARY, delay_ms), 1);
-        assert_int_equal(hits_in(SECONDARY, delay_ms), 1);
+        assert_int_equal(secondary, hits_in(PRIMARY, number));
+        *(secondary ? &committed : &cancelled) += !answered;
+        EXPECT(transact(C1, number), 200, "");
+        assert_int_equal(hits_in(PRIMARY, number), 1);
+        assert_int_equal(hits_in(SECONDARY, number), 1);
     }
     assert_true(committed && cancelled);
     cluster->forgets_soon = true;
@@ -85,7 +89,7 @@ static void what_has_committed_is_finished_before_the_primary_is_deleted(void **
     bool answered = false;
     for (unsigned delay_ms = 0; !answered; delay_ms++) {
         create_tables();
-        answered = kill_router_after(delay_ms);
+        answered = kill_router_after(delay_ms, delay_ms);
         run(100);
         uint64_t primary = hits_in(PRIMARY, delay_ms);
         EXPECT(cluster_send(cluster, A1, "DeleteTable", "{'TableName':'" PRIMARY "'}"), 200, "");

@@ -256,6 +256,11 @@ void kv_batch_destroy(struct kv_batch *batch)
     memory_free(batch);
 }
 
+void kv_batch_clear(struct kv_batch *batch)
+{
+    batch->changes.size = 0;
+}
+
 void kv_batch_put(struct kv_batch *batch, struct bytes key, struct bytes value)
 {
     add_change(&batch->changes, CHANGE_PUT, key, value);
@@ -274,7 +279,7 @@ void kv_batch_discard(struct kv_batch *batch, struct range range)
 enum kv_result kv_write(struct kv *kv, struct kv_batch *batch, enum kv_reach reach)
 {
     struct bytes changes = buffer_bytes(&batch->changes);
-    batch->changes.size = 0;
+    kv_batch_clear(batch);
     if (would_block(kv, reach) ||
         (reach == KV_MEMORY && kv->unflushed.size > kv->memtable_bytes && lacks_space(kv)))
         return KV_WOULD_BLOCK;

@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-struct row {
+struct tree_row {
     size_t holders;
     uint64_t priority;
     struct bytes key, value;
@@ -15,7 +15,7 @@ struct row {
 struct tree {
     size_t holders;
     struct tree *left, *right;
-    struct row *row;
+    struct tree_row *row;
     uint64_t bytes;
 };
 
@@ -49,7 +49,7 @@ static struct tree *measured(struct tree *tree)
     return tree;
 }
 
-static struct tree *make_node(struct tree *left, struct row *row, struct tree *right)
+static struct tree *make_node(struct tree *left, struct tree_row *row, struct tree *right)
 {
     WORLD_OUTSIDE();
     struct tree *tree = memory_resize(NULL, sizeof *tree);
@@ -114,9 +114,9 @@ static void replace(struct tree **tree, struct range range, bool inclusive, stru
 void tree_put(struct tree **tree, struct bytes key, struct bytes value)
 {
     WORLD_OUTSIDE();
-    struct row *row = memory_resize(NULL, sizeof *row + key.size + value.size);
-    *row = (struct row){0, XXH3_64bits(key.data, key.size), bytes_of(row->data, key.size),
-                        bytes_of(row->data + key.size, value.size)};
+    struct tree_row *row = memory_resize(NULL, sizeof *row + key.size + value.size);
+    *row = (struct tree_row){0, XXH3_64bits(key.data, key.size), bytes_of(row->data, key.size),
+                             bytes_of(row->data + key.size, value.size)};
     bytes_copy_to(row->data, key);
     bytes_copy_to(row->data + key.size, value);
     replace(tree, (struct range){key, key}, true, make_node(NULL, row, NULL));

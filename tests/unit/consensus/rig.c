@@ -110,7 +110,7 @@ static void needs_snapshot(void *owner, uint64_t replica, uint64_t node)
 static void start(struct host *host, void *context)
 {
     (void)context;
-    static const struct group_handlers handlers = {apply, ignore, needs_snapshot, NULL};
+    static const struct group_handlers handlers = {apply, ignore, needs_snapshot, NULL, NULL, NULL};
     static const struct wal_options options = {4 * MIB, GIB,    GIB,  RIG_CACHE_BYTES,
                                                1,       ignore, NULL, NULL};
     struct error error;

@@ -1,4 +1,5 @@
 unit_tests += {
+  'contents': [files('contents_test.c'), [partition, sim_world]],
   'effects': [[files('effects_test.c'), item_fixture], [partition]],
   'heat': [files('heat_test.c'), [partition]],
   'state': [files('state_test.c'), [partition, sim_world]],

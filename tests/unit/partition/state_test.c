@@ -66,7 +66,8 @@ static Pb__ReplicaState **apply(enum entry_type type, const void *message, size_
     struct bytes data = message ? message_pack(arena, message) : NO_BYTES;
     struct transition transition;
     state_apply(arena, replica.batch, replica.state, replica.state->progress->applied_index + 1,
-                &(struct wal_entry){4, (uint8_t)type, data.size, data.data}, &transition);
+                &(struct wal_entry){4, (uint8_t)type, data.size, data.data}, (struct hold_back){0},
+                &transition);
     state_advance(&replica.state, &transition);
     Pb__ReplicaState **states = load_states(state_count);
     assert_true(bytes_equal(message_pack(arena, states[0]), message_pack(arena, replica.state)));

@@ -89,7 +89,8 @@ static void open_log(struct host *host)
 
 static void start_member(struct task *task)
 {
-    static const struct wal_handlers handlers = {on_synced, on_progress, on_compacted, on_loaded};
+    static const struct wal_handlers handlers = {on_synced, on_progress, on_compacted,
+                                                 on_loaded, NULL,        NULL};
     struct member *member = CONTAINER_OF(task, struct member, start);
     member->writer = wal_writer_create(wal, member->loop, &handlers, member);
     member->group = wal_claim(member->writer, member->id, member);

@@ -45,7 +45,8 @@ static void on_flush(void *context)
     struct rig *rig = context;
     rig->flushes++;
     for (size_t id = 0; id < rig->group_count; id++)
-        rig->groups[id].flushed_index = rig->groups[id].applied_index;
+        rig->groups[id].flushed_index = rig->groups[id].held_index ? rig->groups[id].held_index - 1
+                                                                   : rig->groups[id].applied_index;
 }
 
 static void on_compacted(void *owner)
@@ -74,7 +75,20 @@ static void on_loaded(void *owner)
     group->rig->loads++;
 }
 
-static const struct wal_handlers handlers = {on_synced, on_progress, on_compacted, on_loaded};
+static uint64_t on_held_index(void *owner)
+{
+    return ((const struct rig_group *)owner)->held_index;
+}
+
+static void on_write_back(void *owner)
+{
+    struct rig_group *group = owner;
+    if (++group->write_backs % 2 == 0)
+        group->held_index = 0;
+}
+
+static const struct wal_handlers handlers = {on_synced, on_progress,   on_compacted,
+                                             on_loaded, on_held_index, on_write_back};
 
 /* As after a snapshot, the store holds the base and no more. */
 static void forget_progress(struct rig_group *group)
@@ -243,6 +257,9 @@ void rig_change(struct rig *rig, struct change change)
     case CHANGE_APPLY:
         commit(group, state->last_index, false);
         group->applied_index = state->last_index;
+        break;
+    case CHANGE_HOLD:
+        group->held_index = change.number;
         break;
     case CHANGE_PIN:
         group->unpinned_index = change.number;

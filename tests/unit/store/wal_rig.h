@@ -36,6 +36,8 @@ struct rig_group {
     uint64_t highest_commit;
     uint64_t applied_index, reported_index, flushed_index;
     uint64_t unpinned_index, reported_unpinned_index;
+    uint64_t held_index; /* until it has been asked to write back twice */
+    uint64_t write_backs;
     uint64_t loading_index; /* 0 unless a load is under way */
 };
 
@@ -74,6 +76,7 @@ enum change_kind {
     CHANGE_RECORD,  /* the same, as a change of its own */
     CHANGE_APPLY,   /* commits and applies all entries */
     CHANGE_PIN,     /* the entries after `number` */
+    CHANGE_HOLD,    /* the effects of the entries from `number` on */
     CHANGE_LOAD,    /* from `number` on */
     CHANGE_REMOVE,
 };

@@ -262,6 +262,21 @@ static void unapplied_entries_are_kept_past_the_limit(void **state)
     assert_int_equal(state_of(rig, 0)->base_index, 0);
 }
 
+static void effects_that_are_held_back_are_written_back_once_they_are_in_the_way(void **state)
+{
+    struct rig *rig = started(state);
+    fill(rig, 32 * KIB);
+    rig_do(rig, (struct change){CHANGE_HOLD, BUSY, 2, 0});
+    fill(rig, 128 * KIB);
+    assert_int_equal(rig->groups[BUSY].write_backs, 0);
+    fill(rig, 512 * KIB);
+    world_run(rig->world, 500);
+    assert_int_equal(rig->groups[BUSY].write_backs, 2);
+    assert_true(state_of(rig, BUSY)->base_index > 2);
+    assert_in_range(rig_files(rig).bytes, 0, 768 * KIB);
+    rig_restart(rig);
+}
+
 static void a_pin_holds_until_the_limit(void **state)
 {
     struct rig *rig = *state;
@@ -382,6 +397,7 @@ int main(void)
         STORY(what_piles_up_during_a_run_is_reclaimed_after_it),
         STORY(idle_and_removed_groups_stay_as_they_were),
         STORY(unapplied_entries_are_kept_past_the_limit),
+        STORY(effects_that_are_held_back_are_written_back_once_they_are_in_the_way),
         STORY(a_pin_holds_until_the_limit),
         STORY(nothing_is_reclaimed_until_all_groups_are_claimed),
         STORY(on_a_full_disk_the_log_turns_over_in_its_own_space),
