@@ -3,7 +3,7 @@
 #include "api/output.h"
 #include "http/encoding.h"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 
 #define JSON_TYPE "application/x-amz-json-1.0"
 #define DYNAMODB "com.amazonaws.dynamodb.v20120810#"
@@ -84,7 +84,8 @@ static struct bytes make_request_id(struct random *random, uint8_t id[static REQ
 
 static struct bytes make_checksum(struct bytes body, uint8_t digits[static CHECKSUM_DIGITS])
 {
-    uint32_t checksum = libdeflate_crc32(0, body.data, body.size);
+    /* Four times as fast as Debian 12's libdeflate. */
+    uint32_t checksum = crc32_gzip_refl(0, body.data, body.size);
     size_t first = CHECKSUM_DIGITS;
     do {
         digits[--first] = (uint8_t)('0' + checksum % 10);

@@ -1,4 +1,4 @@
-api_uses = [advice, backup, base, cost, crypto, deflate, expr, http, item, proto, stream]
+api_uses = [advice, backup, base, cost, crypto, deflate, isal, expr, http, item, proto, stream]
 api = declare_dependency(
   link_with: static_library(
     'api',

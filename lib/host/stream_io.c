@@ -6,6 +6,7 @@
 #include "host/stream_internal.h"
 
 enum {
+    UNCOPIED_SIZE = 8 * 1024,
     KEPT_OUTPUT_SIZE = 16 * 1024, /* a larger buffer is released... */
     RELEASE_AFTER_MS = 1000,      /* ...this long after it was needed */
 };
@@ -192,6 +193,22 @@ struct buffer *stream_output(struct stream *stream)
 {
     loop_defer(&stream->worker->loop, LOOP_FLUSH, &stream->flush, flush);
     return &stream->output;
+}
+
+/* A failure is left for the flush to meet again. */
+void stream_send(struct stream *stream, struct bytes data)
+{
+    struct buffer *output = stream_output(stream);
+    if (data.size >= UNCOPIED_SIZE && stream->state == STREAM_OPEN && !stream->secure &&
+        !stream->sending.size) {
+        uv_buf_t parts[] = {{.base = (char *)output->data, .len = output->size},
+                            {.base = (char *)data.data, .len = data.size}};
+        int status = uv_try_write(handle_of(stream), parts, COUNT_OF(parts));
+        size_t taken = (size_t)MAX(status, 0);
+        data = bytes_skip(data, taken - MIN(taken, output->size));
+        buffer_drop_front(output, MIN(taken, output->size));
+    }
+    buffer_add(output, data);
 }
 
 /* What TLS adds is not counted, so that a backlog never grows by itself. */

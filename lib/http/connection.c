@@ -269,7 +269,7 @@ void http_respond(struct http_request *request, unsigned status, const struct ht
         add_own_headers(connection, output);
         http_end_head(output, body.size);
         if (!bytes_equal(request->method, BYTES("HEAD")))
-            buffer_add(output, body);
+            stream_send(connection->stream, body);
     }
     connection->request = NULL;
     arena_free(&request->arena);

@@ -114,11 +114,30 @@ static void add_elements(struct buffer *json, struct value container, size_t dep
     add_closing(json, ']');
 }
 
+static inline uint8_t *put(uint8_t *target, struct bytes run)
+{
+    bytes_copy_to(target, run);
+    return target + run.size;
+}
+
+/* The most common kind: a string, with nothing to escape in it or its name. */
+static inline void add_plain_member(struct buffer *json, struct bytes name, struct bytes text)
+{
+    struct bytes before = BYTES("\""), between = BYTES("\":{\"S\":\""), after = BYTES("\"},");
+    uint8_t *target =
+        buffer_extend(json, before.size + name.size + between.size + text.size + after.size);
+    put(put(put(put(put(target, before), name), between), text), after);
+}
+
 static void add_members(struct buffer *json, struct bytes members, size_t depth)
 {
     buffer_add_byte(json, '{');
     struct value name, value;
     while (depth <= VALUE_DEPTH_MAX && value_take_member(&members, &name, &value)) {
+        if (!name.escaped && !value.escaped && value.type == VALUE_STRING) {
+            add_plain_member(json, name.body, value.body);
+            continue;
+        }
         add_quoted(json, name);
         buffer_add_byte(json, ':');
         add_value(json, value, depth);

@@ -138,6 +138,8 @@ struct replica *visit_holder(struct visit *visit, struct bytes key, bool below);
 void visit_send(struct visit *visit);
 /* The same, and frees the visit. */
 void visit_answer(struct visit *visit);
+/* The same without a copy, for an answer that borrows nothing from outside the visit's arena. */
+void visit_give_answer(struct visit *visit);
 void visit_end(struct visit *visit, Pb__PartitionAnswer__Status status);
 
 /* write_item.c, transact.c, write_index.c, write_region.c */

@@ -5,7 +5,8 @@
 #include "item/schema.h"
 
 enum {
-    ROW_WORK = 32 /* of stepping to a row, however small */
+    ROW_WORK = 32, /* of stepping to a row, however small */
+    USUAL_ITEMS = 32,
 };
 
 /* A costly filter ends the page early, so that it holds a thread for a fraction of a second. */
@@ -47,6 +48,9 @@ static void keep(struct page *page, struct bytes stored)
     if (page->range->count_only)
         return;
     page->work += program_work(page->projection);
+    if (!page->items.data) /* so that a usual page is not copied as it grows */
+        buffer_reserve(&page->items,
+                       MIN(stored.size * MIN(page->range->item_limit, USUAL_ITEMS), MIB));
     if (page->projection)
         run_projection(page->projection, stored, &page->items);
     else

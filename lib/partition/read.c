@@ -301,7 +301,10 @@ static void read_done(struct flow *flow)
         replicas->pages_off_loop -= read->page != NULL;
     }
     buffer_free(&read->last_key);
-    visit_answer(read->visit);
+    if (read->visit->answer.status)
+        visit_answer(read->visit);
+    else
+        visit_give_answer(read->visit);
 }
 
 void read_start(struct visit *visit)

@@ -106,7 +106,7 @@ struct replica *visit_holder(struct visit *visit, struct bytes key, bool below)
     return NULL;
 }
 
-void visit_send(struct visit *visit)
+static void sign_answer(struct visit *visit)
 {
     const struct replica *replica = visit_replica(visit);
     if (replica) {
@@ -117,7 +117,18 @@ void visit_send(struct visit *visit)
         visit->answer.term = group_term(replica->group);
         visit->answer.index = MAX(visit->answer.index, replica->state->progress->applied_index);
     }
+}
+
+void visit_send(struct visit *visit)
+{
+    sign_answer(visit);
     rpc_answer(visit->replicas->rpc, visit->sender, &visit->answer);
+}
+
+void visit_give_answer(struct visit *visit)
+{
+    sign_answer(visit);
+    rpc_give_answer(visit->replicas->rpc, visit->sender, &visit->answer, &visit->arena);
 }
 
 void visit_answer(struct visit *visit)

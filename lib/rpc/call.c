@@ -74,21 +74,48 @@ static void pass_back(const struct relay *relay, enum rpc_kind kind, struct byte
         link_send_packed(link, kind, 0, relay->sender.call, payload);
 }
 
-void call_answered(struct link *link, uint64_t id, const struct bytes *payload)
+/* NULL if the call has ended, now or before. */
+static struct call *call_awaiting(struct link *link, uint64_t id, size_t answer_bytes)
 {
     struct call *call = map_get(&link->rpc->calls, id);
     if (!call || call->waiting.list != &link->calls)
+        return NULL;
+    if (!call->has_room || call->has_room(call, answer_bytes))
+        return call;
+    call->crowded = true;
+    call_end(link->rpc, call, NULL);
+    return NULL;
+}
+
+void call_answered(struct link *link, uint64_t id, const struct bytes *payload)
+{
+    struct call *call = call_awaiting(link, id, payload ? payload->size : 0);
+    if (!call)
         return;
     void *answer = NULL;
-    if (payload && call->has_room && !call->has_room(call, payload->size)) {
-        call->crowded = true;
-    } else if (payload && call->answer_type) {
+    if (payload && call->answer_type) {
         answer = message_unpack(call->arena, call->answer_type, *payload);
     } else if (payload) {
         answer = CONTAINER_OF(call, struct relay, call);
         pass_back(answer, RPC_ANSWER, *payload);
     }
     call_end(link->rpc, call, answer);
+}
+
+static void free_gift(void *gift)
+{
+    arena_free(&((struct gift *)gift)->arena);
+}
+
+void call_given(struct link *link, uint64_t id, struct gift *gift)
+{
+    struct call *call = call_awaiting(link, id, gift->bytes);
+    if (!call) {
+        free_gift(gift);
+        return;
+    }
+    arena_on_free(call->arena, free_gift, gift);
+    call_end(link->rpc, call, gift->answer);
 }
 
 static int pass_on(struct flow *flow)

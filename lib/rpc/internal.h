@@ -46,7 +46,7 @@ struct link {
     /* In memory. */
     struct buffer outbox;
     struct task flush;
-    atomic_size_t unopened_bytes; /* of parcels */
+    atomic_size_t unopened_bytes; /* of parcels and gifts */
 };
 
 struct peer {
@@ -92,6 +92,14 @@ struct rpc {
     void *observer;
 };
 
+/* An answer that passes between workers as a pointer. It lives in its own arena. */
+struct gift {
+    struct arena arena;
+    void *answer;
+    size_t bytes; /* that it keeps in memory */
+    struct link *departure;
+};
+
 /* link.c */
 void link_init_local(struct rpc *rpc);
 struct link *link_dial(struct rpc *rpc, const char *address);
@@ -100,6 +108,8 @@ void link_send(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t c
                const void *message);
 void link_send_packed(struct link *link, enum rpc_kind kind, uint64_t group, uint64_t call,
                       struct bytes payload);
+/* Over a link in memory. */
+void link_give(struct link *link, uint64_t call, void *answer, struct arena *arena);
 /* Requests to partitions, and their answers, stop when it is crowded. So all else, which stops only
  * when it is congested, still has room. */
 bool link_is_crowded(const struct link *link);
@@ -110,6 +120,7 @@ void link_close(struct link *link);
 /* call.c */
 /* `payload` is NULL if a relay has given the call up. */
 void call_answered(struct link *link, uint64_t id, const struct bytes *payload);
+void call_given(struct link *link, uint64_t id, struct gift *gift);
 void call_relay(void *owner, const struct rpc_message *message);
 /* Gives up the link's calls whose deadline is at or before `now_ms`. */
 void calls_expire(struct link *link, uint64_t now_ms);

@@ -19,6 +19,14 @@ enum {
 #define CONGESTED_BACKLOG (16 * MIB)
 #define KEPT_CAPACITY MIB
 
+static void open_gift(struct link *link, const struct rpc_message *message)
+{
+    struct gift *gift = NULL;
+    bytes_copy_to(&gift, message->payload);
+    gift->departure->unopened_bytes -= gift->bytes;
+    call_given(link, message->sender.call, gift);
+}
+
 /* Returns false if the link is gone. */
 static bool deliver(struct link *link, const uint8_t *frame, size_t payload_size)
 {
@@ -33,6 +41,8 @@ static bool deliver(struct link *link, const uint8_t *frame, size_t payload_size
         return handshake_receive(link, kind, message.payload);
     if (kind == RPC_ANSWER || kind == RPC_NO_ANSWER)
         call_answered(link, message.sender.call, kind == RPC_ANSWER ? &message.payload : NULL);
+    else if (kind == RPC_GIFT && !link->stream)
+        open_gift(link, &message);
     else if (kind < RPC_KIND_COUNT && rpc->handlers[kind].run)
         rpc->handlers[kind].run(rpc->handlers[kind].owner, &message);
     return map_get(&rpc->links, message.sender.link) != NULL;
@@ -236,4 +246,14 @@ void link_send_packed(struct link *link, enum rpc_kind kind, uint64_t group, uin
                       struct bytes payload)
 {
     bytes_copy_to(add_frame(link, kind, group, call, payload.size), payload);
+}
+
+void link_give(struct link *link, uint64_t call, void *answer, struct arena *arena)
+{
+    struct gift *gift = arena_take(arena, sizeof *gift);
+    *gift = (struct gift){*arena, answer,
+                          MAX(arena->size, protobuf_c_message_get_packed_size(answer)), link};
+    *arena = (struct arena){0};
+    link->unopened_bytes += gift->bytes;
+    link_send_packed(link, RPC_GIFT, 0, call, bytes_of(&gift, sizeof(struct gift *)));
 }

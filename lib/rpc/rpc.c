@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#define SMALLEST_GIFT (4 * KIB) /* a smaller answer is not worth keeping its arena for */
+
 int rpc_open(struct host *host, const struct rpc_options *options, struct rpc **rpcs,
              struct error *error)
 {
@@ -77,6 +79,17 @@ void rpc_answer(struct rpc *rpc, struct rpc_sender sender, const void *message)
     struct link *link = map_get(&rpc->links, sender.link);
     if (link)
         link_send(link, RPC_ANSWER, 0, sender.call, message);
+}
+
+void rpc_give_answer(struct rpc *rpc, struct rpc_sender sender, void *message, struct arena *arena)
+{
+    struct link *link = map_get(&rpc->links, sender.link);
+    if (link && !link->stream && protobuf_c_message_get_packed_size(message) >= SMALLEST_GIFT) {
+        link_give(link, sender.call, message, arena);
+        return;
+    }
+    rpc_answer(rpc, sender, message);
+    arena_free(arena);
 }
 
 bool rpc_is_crowded(const struct rpc *rpc, struct rpc_sender sender)

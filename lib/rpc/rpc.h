@@ -33,6 +33,7 @@ enum rpc_kind {
     RPC_SAMPLES,
     RPC_TRAFFIC,
     RPC_KIND_COUNT,
+    RPC_GIFT = UINT8_MAX, /* never crosses it */
 };
 
 enum {
@@ -99,6 +100,9 @@ void rpc_send(struct rpc *rpc, uint64_t node, uint64_t group, enum rpc_kind kind
               const void *message);
 /* Answers a call. Dropped if its connection has ended. */
 void rpc_answer(struct rpc *rpc, struct rpc_sender sender, const void *message);
+/* The same, for an answer that lies wholly in `arena`, which this takes over. A caller on this node
+ * gets a large one as it is, with the arena, which is then freed on the caller's thread. */
+void rpc_give_answer(struct rpc *rpc, struct rpc_sender sender, void *message, struct arena *arena);
 /* Whether so much waits to go to the sender that its call should be refused. */
 bool rpc_is_crowded(const struct rpc *rpc, struct rpc_sender sender);
 

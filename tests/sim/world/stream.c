@@ -213,6 +213,11 @@ struct buffer *stream_output(struct stream *stream)
     return &stream->output;
 }
 
+void stream_send(struct stream *stream, struct bytes data)
+{
+    buffer_add(stream_output(stream), data);
+}
+
 size_t stream_backlog(const struct stream *stream)
 {
     return stream->output.size;

@@ -36,9 +36,10 @@ static uint8_t byte_at(size_t position)
 
 static void send_bytes(struct side *side, size_t count)
 {
-    uint8_t *target = buffer_extend(stream_output(side->stream), count);
+    SCOPED_BUFFER(rest);
     for (size_t i = 0; i < count; i++)
-        target[i] = byte_at(side->sent++);
+        buffer_add_byte(i < 10 ? stream_output(side->stream) : &rest, byte_at(side->sent++));
+    stream_send(side->stream, buffer_bytes(&rest));
 }
 
 static void take_bytes(void *owner, struct bytes data)
@@ -179,6 +180,31 @@ static void a_paused_reader_holds_up_the_writer(void **state)
     run_exchange(start_flood);
 }
 
+/* Once the stream is open: the kernel takes all of the first, part of the second, and then none. */
+static void send_more_at_once(void *owner)
+{
+    count_drain(owner);
+    if (scene.client.drains > 1)
+        return;
+    send_bytes(&scene.client, 20 * KIB);
+    send_bytes(&scene.client, LARGE);
+    send_bytes(&scene.client, 20 * KIB);
+}
+
+static void start_large_sends(struct host *host)
+{
+    static const struct stream_handlers handlers = {take_bytes, send_more_at_once, finish_at_end};
+    listen_and_connect(host, serve, &handlers);
+    send_bytes(&scene.client, 1000);
+}
+
+static void what_leaves_at_once_keeps_its_order(void **state)
+{
+    (void)state;
+    run_exchange(start_large_sends);
+    assert_true(scene.client.sent > LARGE);
+}
+
 static void move_on(void *owner, struct bytes data)
 {
     take_bytes(owner, data);
@@ -300,6 +326,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STAGE_TEST(output_waits_for_the_connection_and_leaves_on_close),
         STAGE_TEST(a_paused_reader_holds_up_the_writer),
+        STAGE_TEST(what_leaves_at_once_keeps_its_order),
         STAGE_TEST(a_hand_over_loses_nothing_unread),
         STAGE_TEST(a_failed_connection_ends_once),
         STAGE_TEST(a_stream_closed_while_connecting_is_silent),
