@@ -8,9 +8,10 @@ enum {
     SHORTEST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 250,
     FASTEST_BYTES_PER_MS = 4 * 1024 * 1024,
-    /* In memtables: room to flush them all; and beyond that, to compact the first level. */
-    LEAST_MEMTABLES = 4,
-    AMPLE_MEMTABLES = 12,
+    /* In memtables: room to flush them all, and the overwrites that are held back; and beyond that,
+     * to compact the first level. */
+    LEAST_MEMTABLES = 6,
+    AMPLE_MEMTABLES = 14,
     LOG_SEGMENTS = 2,
 };
 

@@ -95,9 +95,10 @@ bool contents_apply(struct contents *contents, struct arena *arena, uint64_t ind
 {
     struct kv_batch *batch = contents->keeper->batch;
     const struct storage *storage = contents->keeper->storage;
-    struct hold_back held = {contents_held_index(contents),
-                             contents->closed_count < MOST_STASHES &&
-                                 storage->held_bytes < 2 * storage->limits.held_bytes};
+    /* What views keep from being freed can fill the limit, and then a new stash would be tiny. */
+    uint64_t limit_bytes = storage->limits.held_bytes * (contents->stash_count ? 2 : 1);
+    struct hold_back held = {contents_held_index(contents), contents->closed_count < MOST_STASHES &&
+                                                                storage->held_bytes < limit_bytes};
     state_apply(arena, batch, *contents->state, index, entry, held, transition);
     /* The child, on another worker and with a log of its own, must find its rows in the store. */
     if (transition->child && contents->stash_count) {

@@ -3,6 +3,10 @@
 
 #include "partition/storage.h"
 
+/* As storage_open, but a store whose whole log is gone is taken as it is. A progress then keeps its
+ * `held_index`. */
+int storage_salvage(struct kv *kv, struct wal *wal, struct storage **storage, struct error *error);
+
 /* What lay beyond the commit index in one replica's log. */
 struct log_end {
     uint64_t entries;

@@ -25,8 +25,8 @@ void state_put_progress(struct kv_batch *batch, uint64_t partition, Pb__Progress
  * one. */
 void state_mark_removed(struct kv_batch *batch, const Pb__ReplicaState *state);
 void state_delete_marker(struct kv_batch *batch, const Pb__ReplicaState *state);
-/* Every state in the store, by rising partition, each for message_free. Only here does a progress
- * have its `held_index`. Blocks. */
+/* Every state in the store, by rising partition, each for message_free. A progress may have a
+ * `held_index`, which the caller must clear. Blocks. */
 int state_load_all(struct kv *kv, Pb__ReplicaState ***states, size_t *count, struct error *error);
 
 /* What applying one entry has led to. It lives in the arena, and borrows from the earlier state. */

@@ -13,6 +13,7 @@ struct recovery {
     struct kv_batch *batch;
     struct map logs;   /* by partition */
     struct map states; /* the same; only which exist */
+    bool salvages;
 };
 
 static void add_state(struct recovery *recovery, const Pb__ReplicaState *state)
@@ -58,14 +59,13 @@ static bool log_continues(const struct wal_group *log, const Pb__ReplicaState *s
                (index == stored->base_index ? stored->base_term : wal_entry(log, index).term);
 }
 
-/* Gives the store the items that were held back from it. Until the last step its progress still
- * says that they are lacking, so a crash only starts this again. */
+/* Gives the store the items that were held back from it. After a crash it goes on where it was. */
 static int redo_held(struct recovery *recovery, Pb__ReplicaState *state, struct error *error)
 {
     Pb__Progress *progress = state->progress;
-    if (!progress->held_index)
-        return 0;
     struct wal_group *log = map_get(&recovery->logs, state->partition);
+    if (!progress->held_index || (recovery->salvages && !recovery->logs.count))
+        return 0;
     if (!log || wal_state(log)->replica != state->replica ||
         wal_state(log)->base_index >= progress->held_index || !log_continues(log, state))
         return error_set(error, ERROR_DAMAGED,
@@ -74,11 +74,10 @@ static int redo_held(struct recovery *recovery, Pb__ReplicaState *state, struct 
         struct wal_entry entry;
         TRY(read_entry(log, index, &entry, error));
         state_redo_items(recovery->batch, &entry);
+        progress->held_index = index < progress->applied_index ? index + 1 : 0;
+        state_put_progress(recovery->batch, state->partition, *progress, progress->held_index);
         kv_write(recovery->storage->kv, recovery->batch, KV_DISK);
     }
-    progress->held_index = 0;
-    state_put_progress(recovery->batch, state->partition, *progress, 0);
-    kv_write(recovery->storage->kv, recovery->batch, KV_DISK);
     return 0;
 }
 
@@ -155,10 +154,10 @@ static void recovery_free(struct recovery *recovery)
     map_free(&recovery->states);
 }
 
-int storage_open(struct kv *kv, struct wal *wal, struct storage_limits limits,
-                 struct storage **storage, struct error *error)
+static int open_storage(struct kv *kv, struct wal *wal, struct storage_limits limits, bool salvages,
+                        struct storage **storage, struct error *error)
 {
-    struct recovery recovery = {.storage = NEW(struct storage), .batch = kv_batch_create()};
+    struct recovery recovery = {NEW(struct storage), kv_batch_create(), .salvages = salvages};
     recovery.storage->kv = kv;
     recovery.storage->wal = wal;
     recovery.storage->limits = limits;
@@ -170,6 +169,17 @@ int storage_open(struct kv *kv, struct wal *wal, struct storage_limits limits,
     else
         storage_free(recovery.storage);
     return status;
+}
+
+int storage_open(struct kv *kv, struct wal *wal, struct storage_limits limits,
+                 struct storage **storage, struct error *error)
+{
+    return open_storage(kv, wal, limits, false, storage, error);
+}
+
+int storage_salvage(struct kv *kv, struct wal *wal, struct storage **storage, struct error *error)
+{
+    return open_storage(kv, wal, (struct storage_limits){0}, true, storage, error);
 }
 
 int storage_apply_log_ends(struct storage *storage, struct log_end *ends, struct error *error)

@@ -82,8 +82,7 @@ int recovery_open_copy(struct recovery *recovery, struct host *host, const char 
     list_push(&recovery->copies, &copy->in_recovery);
     recovery->config.data_dir = path;
     TRY(data_open(&copy->data, host, &recovery->config, NULL, error));
-    TRY(storage_open(copy->data.kv, copy->data.wal, (struct storage_limits){0}, &copy->storage,
-                     error));
+    TRY(storage_salvage(copy->data.kv, copy->data.wal, &copy->storage, error));
     recovery->report.logless_copies +=
         copy->storage->state_count && !wal_recovered_count(copy->data.wal);
     return gather_remnants(recovery, copy, error);

@@ -7,6 +7,12 @@
 
 #include <stdlib.h>
 
+/* Only a copy without its log still lacks overwrites that were held back. */
+static uint64_t whole_index(const Pb__Progress *progress)
+{
+    return progress->held_index ? progress->held_index - 1 : progress->applied_index;
+}
+
 static bool is_later(const struct remnant *remnant, const struct remnant *other)
 {
     const Pb__ReplicaState *a = remnant->origin, *b = other->origin;
@@ -14,7 +20,7 @@ static bool is_later(const struct remnant *remnant, const struct remnant *other)
         return a->partition > b->partition;
     if (a->progress->applied_term != b->progress->applied_term)
         return a->progress->applied_term > b->progress->applied_term;
-    return a->progress->applied_index > b->progress->applied_index;
+    return whole_index(a->progress) > whole_index(b->progress);
 }
 
 static int by_start(const void *a, const void *b)

@@ -129,3 +129,23 @@ def test_a_backup_that_was_finished_after_the_copy_is_kept(start_cluster, tmp_pa
     client = new.nodes[0].client()
     client.restore_table_from_backup(TargetTableName="restored", BackupArn=arn)
     await_active(client, "restored")
+
+
+def test_a_copy_without_its_log_is_taken_only_with_allow_missing(start_cluster, tmp_path):
+    """The store is flushed while an overwrite is held back, which only the log could bring."""
+    old = start_cluster(memtable_bytes="1MiB", workers=1)
+    old.create_table("items")
+    call = old.nodes[0].connect()
+    for n in range(200):
+        for name, size in ("hot", 1), (str(n), 4000):
+            call("PutItem", TableName="items", Item={"pk": {"S": name}, "v": {"S": f"{n:5}" * size}})
+    for node in old.nodes:
+        node.kill()
+    copy = data_of(old.nodes[0])
+    shutil.rmtree(copy / "log")
+
+    refused = recover([copy], tmp_path / "new")
+    assert refused.returncode == 1 and "--allow-missing" in refused.stderr, refused.stderr
+    result = recover([copy], tmp_path / "new", "--allow-missing")
+    assert result.returncode == 0 and "have no log" in result.stdout, result.stderr
+    assert int(re.search(r"(?m)^items +(\d+) ", result.stdout)[1]) > 50
