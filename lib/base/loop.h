@@ -14,8 +14,9 @@
 enum loop_phase {
     LOOP_SOON,  /* ordinary continuations */
     LOOP_BATCH, /* gathers what the turn produced */
-    LOOP_FLUSH, /* hands bytes to sockets and disks */
-    LOOP_LATE,  /* what nobody waits for, and can be done while those are at work */
+    LOOP_FLUSH, /* hands bytes to other nodes and to disks */
+    LOOP_REPLY, /* serves clients, while those are at work */
+    LOOP_LATE,  /* what nobody waits for */
     LOOP_PHASE_COUNT,
 };
 

@@ -57,7 +57,7 @@ struct reads {
     uint64_t asked_term;
     uint64_t asked_ms;
     uint64_t quickest; /* the replica that answered first last time */
-    struct task task;
+    struct task task, release;
     struct timer timer;
 };
 

@@ -100,14 +100,22 @@ static void ask(struct task *task)
     send_question(group, false);
 }
 
-void reads_advance(struct group *group)
+static void release(struct task *task)
 {
-    struct reads *reads = &group->reads;
-    LIST_EACH (confirmation, &reads->applying, struct confirmation, node) {
+    struct group *group = CONTAINER_OF(task, struct group, reads.release);
+    LIST_EACH (confirmation, &group->reads.applying, struct confirmation, node) {
         if (confirmation->index > group->applied_index)
             break;
         finish(confirmation, true);
     }
+}
+
+/* The next question leaves first, and is under way while the confirmed reads are served. */
+void reads_advance(struct group *group)
+{
+    struct reads *reads = &group->reads;
+    if (reads->applying.count)
+        loop_defer(group->consensus->loop, LOOP_REPLY, &reads->release, release);
     if (reads->unasked.count && !reads->asked.count)
         loop_defer(group->consensus->loop, LOOP_BATCH, &reads->task, ask);
 }
@@ -159,6 +167,7 @@ void reads_fail(struct group *group)
     finish_overdue(&reads->asked, UINT64_MAX);
     finish_overdue(&reads->applying, UINT64_MAX);
     task_cancel(&reads->task);
+    task_cancel(&reads->release);
     timer_stop(group->consensus->loop, &reads->timer);
 }
 

@@ -66,6 +66,8 @@ void stream_hand_over(struct stream *stream, struct loop *loop,
 /* The buffer to append output to, valid until the caller returns to the loop. All that a turn
  * appends leaves in one system call, in the LOOP_FLUSH phase. */
 struct buffer *stream_output(struct stream *stream);
+/* Makes that the LOOP_REPLY phase. */
+void stream_flush_as_reply(struct stream *stream);
 /* Like appending, but many bytes may leave at once, with the output before them, to spare a copy.
  */
 void stream_send(struct stream *stream, struct bytes data);

@@ -18,6 +18,7 @@ struct stream {
     const struct stream_handlers *handlers; /* NULL until started */
     void *owner;
     bool paused;
+    bool replies;
     bool is_for_loopback;
     const char *end_reason; /* NULL while the peer may still send */
     struct secure *secure;  /* NULL without TLS */

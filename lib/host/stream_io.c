@@ -58,10 +58,16 @@ static int try_write(struct stream *stream)
 
 static void flush(struct task *task);
 
+static void defer_flush(struct stream *stream)
+{
+    loop_defer(&stream->worker->loop, stream->replies ? LOOP_REPLY : LOOP_FLUSH, &stream->flush,
+               flush);
+}
+
 static void flush_soon(struct stream *stream)
 {
     if (stream->output.size || wire_of(stream)->size)
-        loop_defer(&stream->worker->loop, LOOP_FLUSH, &stream->flush, flush);
+        defer_flush(stream);
 }
 
 /* Ends the stream if its TLS has ended. */
@@ -134,7 +140,7 @@ static void rest_written(uv_write_t *write, int status)
         return;
     if (status < 0)
         end_with(stream, status);
-    loop_defer(&stream->worker->loop, LOOP_FLUSH, &stream->flush, flush);
+    defer_flush(stream);
 }
 
 static void write_output(struct stream *stream)
@@ -172,6 +178,11 @@ static void flush(struct task *task)
         stream->handlers->drained(stream->owner);
 }
 
+void stream_flush_as_reply(struct stream *stream)
+{
+    stream->replies = true;
+}
+
 void stream_proceed(struct stream *stream)
 {
     if (stream->secure)
@@ -191,7 +202,7 @@ void stream_start(struct stream *stream, const struct stream_handlers *handlers,
 
 struct buffer *stream_output(struct stream *stream)
 {
-    loop_defer(&stream->worker->loop, LOOP_FLUSH, &stream->flush, flush);
+    defer_flush(stream);
     return &stream->output;
 }
 

@@ -236,7 +236,7 @@ static void check_sending(struct task *task)
 
 static void check_after_flush(struct connection *connection)
 {
-    loop_defer(connection->worker->loop, LOOP_FLUSH, &connection->after_flush, check_sending);
+    loop_defer(connection->worker->loop, LOOP_REPLY, &connection->after_flush, check_sending);
 }
 
 static void add_own_headers(struct connection *connection, struct buffer *output)
@@ -337,6 +337,7 @@ void http_worker_accept(void *owner, struct stream *stream)
     connection->is_surplus = worker->connections.count >= worker->limits.connections;
     enter(connection, IDLE, connection->is_surplus ? HTTP_STALL_MS : HTTP_FIRST_REQUEST_MS);
     list_push(&worker->connections, &connection->node);
+    stream_flush_as_reply(stream);
     stream_start(stream, &handlers, connection);
     if (!timer_is_running(&worker->sweep))
         timer_start(worker->loop, &worker->sweep, SWEEP_MS, sweep);

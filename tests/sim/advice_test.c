@@ -351,6 +351,7 @@ static void scans_are_counted_once_each_however_many_partitions_they_cross(void 
     (void)state;
     start_plain();
     fill(60, 100);
+    run(100); /* the scans are eventually consistent */
     repeat(19, scan);
     expect_advice(advise(), "");
     repeat(1, scan);

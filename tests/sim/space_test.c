@@ -46,7 +46,8 @@ static void a_leader_whose_disk_fills_at_once_stays_up_and_is_succeeded(void **s
     send_burst(calls, COUNT_OF(calls));
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         EXPECT(calls[i], 200, "");
-    assert_false(holding(B1, partition_of(TABLE, 0).id).leads);
+    /* The followers may commit the whole burst before it has noticed. */
+    AWAIT(!holding(B1, partition_of(TABLE, 0).id).leads, NOTICE_MS);
     assert_int_equal(count_items(B1), COUNT_OF(calls));
     assert_non_null(strstr(status(A1), "\"short_of_space\":true"));
 

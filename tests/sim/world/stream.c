@@ -21,7 +21,7 @@ struct stream {
     unsigned port; /* until it has been accepted; then 0 */
     const struct stream_handlers *handlers;
     void *owner;
-    bool paused, ended;
+    bool paused, ended, replies;
     struct buffer output;
     struct event alert;
     struct task flush, hand_over;
@@ -140,7 +140,7 @@ static void look_at_socket(struct event *event)
         return;
     }
     if (stream->output.size)
-        loop_defer(stream->loop, LOOP_FLUSH, &stream->flush, flush);
+        loop_defer(stream->loop, stream->replies ? LOOP_REPLY : LOOP_FLUSH, &stream->flush, flush);
     if (!stream->handlers || stream->ended)
         return;
     if (socket->arrived && !stream->paused) {
@@ -209,8 +209,13 @@ void stream_hand_over(struct stream *stream, struct loop *loop,
 
 struct buffer *stream_output(struct stream *stream)
 {
-    loop_defer(stream->loop, LOOP_FLUSH, &stream->flush, flush);
+    loop_defer(stream->loop, stream->replies ? LOOP_REPLY : LOOP_FLUSH, &stream->flush, flush);
     return &stream->output;
+}
+
+void stream_flush_as_reply(struct stream *stream)
+{
+    stream->replies = true;
 }
 
 void stream_send(struct stream *stream, struct bytes data)
