@@ -35,7 +35,7 @@ enum lane {
 };
 
 struct job {
-    struct task task; /* the host's own */
+    struct task task; /* for whoever has taken the job */
     struct loop *loop;
     void (*work)(struct job *job);
     void (*done)(struct job *job);

@@ -3,6 +3,7 @@
 
 #include "host/offload.h"
 #include "partition/contents.h"
+#include "partition/misses.h"
 #include "partition/replicas.h"
 #include "partition/tally.h"
 
@@ -32,6 +33,7 @@ struct replicas {
     void *watcher_owner;
     struct map all;
     struct row_keeper *keeper;
+    struct misses misses;
     uint64_t incarnation; /* random */
     uint64_t hash_seed;
     size_t write_bytes; /* held by writes that are not yet answered */

@@ -262,7 +262,13 @@ static int read_memory(struct flow *flow)
     read->view = contents_view_take(
         read->contents, read->page && (read->fetch_from || range_has_items(read->rest)));
     read->contents = NULL;
-    flow_offload(flow, LANE_READ, &read->job, read_work);
+    if (read->page) {
+        flow_offload(flow, LANE_READ, &read->job, read_work);
+    } else {
+        read->job.flow = flow;
+        flow_hold(flow);
+        misses_add(&replicas->misses, &read->job.job, read_work, flow_job_done);
+    }
     return READ_COUNT;
 }
 

@@ -164,6 +164,7 @@ struct replicas *replicas_create(struct rpc *rpc, struct storage *storage,
 {
     struct replicas *replicas = NEW(struct replicas);
     replicas->loop = rpc_loop(rpc);
+    replicas->misses.loop = replicas->loop;
     replicas->rpc = rpc;
     replicas->consensus = consensus_create(rpc, storage->wal);
     replicas->storage = storage;

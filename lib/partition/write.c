@@ -332,7 +332,7 @@ static void advance(struct write *write, struct list *ready)
     enum gathered gathered = status ? GATHERED_ALL : gather_rows(replica, write, &holder);
     if (gathered == GATHERED_SOME) {
         list_push(&replica->writes.loading, &write->node);
-        loop_offload(replica->replicas->loop, LANE_READ, &write->job, load_work, load_done);
+        misses_add(&replica->replicas->misses, &write->job, load_work, load_done);
         return;
     }
     if (replica)
