@@ -390,6 +390,7 @@ void transact_start(struct visit *visit)
         ARENA_ARRAY(&visit->arena, struct touch, TOUCHES_A_SLOT * key_count(request) + 1),
         .keys = {first, first},
         .grows = phases[request->phase].on_actions && request->actions[0]->write,
+        .repeatable = phases[request->phase].on_actions && !request->actions[0]->write,
         .evaluate = evaluate,
     };
     open_rows(phase, replica);

@@ -136,7 +136,7 @@ static void pack_entry(const struct writes *writes, struct buffer *packed)
     entry.rows = arena_take(&arena, touches * sizeof(Pb__Row *));
     outcomes.outcomes = arena_take(&arena, open->count * sizeof(Pb__Outcome *));
     LIST_EACH (write, open, struct write, node) {
-        if (write->visit->request->id.len) {
+        if (write->visit->request->id.len && !write->repeatable) {
             Pb__Outcome *outcome = outcomes.outcomes[outcomes.n_outcomes++] =
                 message_new(&arena, &pb__outcome__descriptor);
             outcome->id = write->visit->request->id;

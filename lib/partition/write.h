@@ -29,6 +29,7 @@ struct write {
     size_t touch_count;
     struct range keys; /* the lowest and the highest item key that it is about, both included */
     bool grows;        /* it may add data */
+    bool repeatable;   /* to take it twice does no harm, so the log need not keep its answer */
     /* Returns a status other than DONE to refuse, having changed nothing. */
     Pb__PartitionAnswer__Status (*evaluate)(struct replica *replica, struct write *write);
     /* Optional: runs when it has been applied. */
