@@ -2,15 +2,20 @@
 #include "base/memory.h"
 #include "host/worker.h"
 
+#include <sys/prctl.h>
+
 enum {
     MOST_THREADS = 8
 };
 
-static const unsigned thread_limits[LANE_COUNT] = {
-    [LANE_LOG] = 1,
-    [LANE_READ] = MOST_THREADS,
-    [LANE_BULK] = 4,
-    [LANE_SWEEP] = 1,
+static const struct {
+    const char *thread_name; /* as top and perf show it */
+    unsigned most_threads;
+} lanes[LANE_COUNT] = {
+    [LANE_LOG] = {"stator:log", 1},
+    [LANE_READ] = {"stator:read", MOST_THREADS},
+    [LANE_BULK] = {"stator:bulk", 4},
+    [LANE_SWEEP] = {"stator:sweep", 1},
 };
 
 struct pool {
@@ -18,7 +23,8 @@ struct pool {
     uv_sem_t waiting; /* one system call a job fewer than a condition variable */
     struct list jobs;
     atomic_uint unfinished;
-    unsigned limit, started;
+    enum lane lane;
+    unsigned started;
     uv_thread_t threads[MOST_THREADS];
 };
 
@@ -26,7 +32,7 @@ struct pool *pool_create(enum lane lane)
 {
     struct pool *pool = NEW(struct pool);
     INVARIANT(uv_mutex_init(&pool->lock) == 0 && uv_sem_init(&pool->waiting, 0) == 0);
-    pool->limit = thread_limits[lane];
+    pool->lane = lane;
     return pool;
 }
 
@@ -60,6 +66,7 @@ static void finish_job(struct task *task)
 static void run_jobs(void *context)
 {
     struct pool *pool = context;
+    (void)prctl(PR_SET_NAME, lanes[pool->lane].thread_name);
     for (struct job *job; (job = wait_for_job(pool));) {
         job->work(job);
         pool->unfinished--;
@@ -76,7 +83,7 @@ void loop_offload(struct loop *loop, enum lane lane, struct job *job, void (*wor
 
     uv_mutex_lock(&pool->lock);
     list_push(&pool->jobs, &job->task.node);
-    if (++pool->unfinished > pool->started && pool->started < pool->limit) {
+    if (++pool->unfinished > pool->started && pool->started < lanes[lane].most_threads) {
         int status = uv_thread_create(&pool->threads[pool->started++], run_jobs, pool);
         if (status < 0)
             host_fail(host, "cannot start a thread: %s", uv_strerror(status));

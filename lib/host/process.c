@@ -3,12 +3,17 @@
 #include "base/memory.h"
 #include "host/worker.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    LARGEST_HEAP_BLOCK = 32 * 1024 * 1024
+};
 
 unsigned host_core_count(void)
 {
@@ -24,10 +29,20 @@ static size_t raise_open_file_limit(void)
     return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
+/* Else the buffers of each large request go back to the kernel, and the next faults them in again,
+ * which doubles its cost. glibc raises its limits to these by itself, but only as far as the
+ * largest block that has been freed. */
+static void keep_freed_memory(void)
+{
+    (void)mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+    (void)mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_HEAP_BLOCK);
+}
+
 struct host *host_create(const char *name, unsigned workers)
 {
     INVARIANT(workers > 0);
     (void)signal(SIGPIPE, SIG_IGN);
+    keep_freed_memory();
 
     struct host *host = NEW(struct host);
     size_t name_size = strlen(name) + 1;

@@ -2,6 +2,9 @@
 
 #include <endian.h>
 #include <xxhash.h>
+#if __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h> /* the same hashes, with the widest vectors that the processor has */
+#endif
 
 enum {
     FRAME_CHECKSUM_SIZE = 8,
