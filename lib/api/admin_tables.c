@@ -105,11 +105,11 @@ void admin_write_indexes(struct request *request, struct table_list list)
     buffer_add_byte(json, ']');
 }
 
-/* A target gets no signature, so a query is where it may ask for a token. */
-static const char *without_query(struct arena *arena, const char *url)
+/* A target gets no signature, so it may ask for a token in the path or the query. */
+static const char *origin_of(struct arena *arena, const char *url)
 {
-    const char *query = strchr(url, '?');
-    return query ? arena_format(arena, "%.*s?...", (int)(query - url), url) : url;
+    const char *host = strstr(url, "//") + 2, *rest = host + strcspn(host, "/?");
+    return arena_format(arena, "%.*s%s", (int)(rest - url), url, *rest ? "/..." : "");
 }
 
 static void write_trigger(struct request *request, const Pb__Table *table,
@@ -120,7 +120,7 @@ static void write_trigger(struct request *request, const Pb__Table *table,
     output_begin(json, BYTES("{"));
     OUTPUT_STRING(json, "table", bytes_of_text(table->name));
     OUTPUT_STRING(json, "name", bytes_of_text(trigger->name));
-    OUTPUT_STRING(json, "url", bytes_of_text(without_query(request->arena, trigger->url)));
+    OUTPUT_STRING(json, "url", bytes_of_text(origin_of(request->arena, trigger->url)));
     OUTPUT_NUMBER(json, "batch_size", trigger->batch_size);
     OUTPUT_NUMBER(json, "timeout_s", trigger->timeout_s);
     write_delay(json, &sum);

@@ -118,9 +118,10 @@ def test_later_records_come_in_lambdas_format_until_removal(cluster, client, tab
         put_each(client, table, "b")
         until(lambda: target.batches and state(cluster, table)["lag_ms"] == 0, "the delivery")
         assert state(cluster, table) == {
-            "table": table, "name": "hook", "url": target.url.replace("name=a%20b", "..."),
+            "table": table, "name": "hook",
+            "url": target.url.replace("invocations?name=a%20b", "..."),
             "batch_size": 100, "timeout_s": 60, "lag_ms": 0, "error": None, "gap_ms": None}
-        assert "name=a" not in json.dumps(cluster.status())
+        assert not any(part in json.dumps(cluster.status()) for part in ("invocations", "name=a"))
         arn = client.describe_table(TableName=table)["Table"]["LatestStreamArn"]
         expected = read_stream(cluster.nodes[0].client("dynamodbstreams"), arn)[1]
         change = expected["dynamodb"]
