@@ -146,20 +146,17 @@ static int load_prices(struct invocation *invocation, struct prices *prices, str
     return prices_parse(path, buffer_bytes(&text), &invocation->arena, prices, error);
 }
 
-static double figure(yyjson_val *object, const char *name)
-{
-    return yyjson_get_num(yyjson_obj_get(object, name));
-}
-
 static const char *amount(struct arena *arena, yyjson_val *object, const char *name)
 {
-    return figure(object, name) == 0 ? "-" : arena_format(arena, "%.2f", figure(object, name));
+    return json_figure(object, name) == 0 ? "-"
+                                          : arena_format(arena, "%.2f", json_figure(object, name));
 }
 
 static const char *percent(struct arena *arena, yyjson_val *object, const char *name)
 {
-    return yyjson_obj_get(object, name) ? arena_format(arena, "%.0f%%", 100 * figure(object, name))
-                                        : "-";
+    return yyjson_obj_get(object, name)
+               ? arena_format(arena, "%.0f%%", 100 * json_figure(object, name))
+               : "-";
 }
 
 static const char *plan_title(struct arena *arena, yyjson_val *plan)
@@ -198,7 +195,7 @@ static void print_tables(struct arena *arena, yyjson_val *report)
         COLUMNS_ROW(&columns, describe_table(arena, table), amount(arena, table, "read_units"),
                     amount(arena, table, "peak_read_units"), amount(arena, table, "write_units"),
                     amount(arena, table, "peak_write_units"),
-                    describe_size(arena, (uint64_t)MIN(figure(table, "stored_bytes"), 1e19)),
+                    describe_size(arena, (uint64_t)MIN(json_figure(table, "stored_bytes"), 1e19)),
                     amount(arena, table, "on_demand"), amount(arena, table, "provisioned"),
                     amount(arena, table, "auto_scaled"));
     columns_print(&columns, stdout);

@@ -83,3 +83,8 @@ int named_table_answer(struct request *request, const char *member)
     table_description_write(request, member, &state->reply);
     return FLOW_DONE;
 }
+
+int named_table_answer_change(struct flow *flow)
+{
+    return named_table_answer(request_of(flow), "TableDescription");
+}

@@ -27,3 +27,5 @@ void named_table_update(struct request *request, const Pb__Table *changed);
 bool named_table_waits_to_retry(struct request *request);
 /* The last step of an operation that answers with the table's description, as `member`. */
 int named_table_answer(struct request *request, const char *member);
+/* The same, for one that has changed the table. */
+int named_table_answer_change(struct flow *flow);

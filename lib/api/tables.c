@@ -66,11 +66,6 @@ static int delete_send(struct flow *flow)
     return DELETE_ANSWER;
 }
 
-static int delete_answer(struct flow *flow)
-{
-    return named_table_answer(request_of(flow), "TableDescription");
-}
-
 static size_t list_limit(const struct request *request)
 {
     return (size_t)input_integer(INPUT(request->input, "Limit"), NAMES_MAX);
@@ -124,7 +119,7 @@ const struct flow_step describe_table_steps[] = {
 const struct flow_step delete_table_steps[] = {
     [DELETE_DESCRIBE] = {"describe", delete_describe, BIT(DELETE_SEND)},
     [DELETE_SEND] = {"send", delete_send, BIT(DELETE_ANSWER)},
-    [DELETE_ANSWER] = {"answer", delete_answer, BIT(FLOW_DONE)},
+    [DELETE_ANSWER] = {"answer", named_table_answer_change, BIT(FLOW_DONE)},
 };
 
 const struct flow_step list_tables_steps[] = {

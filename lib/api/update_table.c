@@ -142,13 +142,8 @@ static int update_send(struct flow *flow)
     return UPDATE_ANSWER;
 }
 
-static int update_answer(struct flow *flow)
-{
-    return named_table_answer(request_of(flow), "TableDescription");
-}
-
 const struct flow_step update_table_steps[] = {
     [UPDATE_DESCRIBE] = {"describe", update_describe, BIT(UPDATE_SEND)},
     [UPDATE_SEND] = {"send", update_send, BIT(UPDATE_ANSWER)},
-    [UPDATE_ANSWER] = {"answer", update_answer, BIT(FLOW_DONE)},
+    [UPDATE_ANSWER] = {"answer", named_table_answer_change, BIT(FLOW_DONE)},
 };

@@ -1,4 +1,4 @@
-/* The few macros that every file uses. */
+/* The few macros and calls that every file uses. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,3 +22,6 @@
                                         : invariant_failed(#condition, __FILE__, __LINE__))
 
 _Noreturn void invariant_failed(const char *condition, const char *file, int line);
+
+/* Rising. */
+void numbers_sort(uint64_t *numbers, size_t count);

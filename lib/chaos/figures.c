@@ -2,18 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     TIMELINE_STEPS_MAX = 600,
     TIMELINE_STEP_US = 100 * 1000, /* or a multiple of it */
 };
-
-static int by_value(const void *a, const void *b)
-{
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
-}
 
 static bool writes_an_item(const struct event *event)
 {
@@ -87,7 +80,7 @@ static void find_silences(const struct history *history, struct sweep sweep,
             times[count++] = event->returned.us;
     }
     times[count++] = last_try_us;
-    qsort(times, count, sizeof *times, by_value);
+    numbers_sort(times, count);
     for (size_t next = 1; next < count; next++) {
         sweep_to(&sweep, times[next - 1], times[next]);
         for (size_t i = sweep.first; i < sweep.end; i++)
@@ -146,7 +139,7 @@ static void measure_waits(struct timeline *timeline, const struct history *histo
                 buffer_add(&waits, bytes_of(&wait_us, sizeof wait_us));
         }
         if (waits.size)
-            qsort(waits.data, waits.size / sizeof(uint64_t), sizeof(uint64_t), by_value);
+            numbers_sort((uint64_t *)waits.data, waits.size / sizeof(uint64_t));
         timeline->median_ms[step] = percentile_ms(&waits, 50);
         timeline->percentile99_ms[step] = percentile_ms(&waits, 99);
         timeline->worst_ms[step] = percentile_ms(&waits, 100);

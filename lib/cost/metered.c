@@ -1,4 +1,5 @@
 #include "cost/demand.h"
+#include "item/document.h"
 
 #define HOUR_MS UINT64_C(3600000)
 
@@ -10,11 +11,6 @@ enum {
 struct window {
     uint64_t first_ms, last_ms;
 };
-
-static double figure(yyjson_val *object, const char *name)
-{
-    return yyjson_get_num(yyjson_obj_get(object, name));
-}
 
 static uint64_t time_ms(yyjson_val *period, const char *name)
 {
@@ -54,7 +50,8 @@ static struct demand demand_of(struct arena *arena, yyjson_val *entry,
         .infrequent =
             yyjson_equals_str(yyjson_obj_get(entry, "class"), "STANDARD_INFREQUENT_ACCESS"),
         .replicated = yyjson_is_true(yyjson_obj_get(entry, "replicated")),
-        .stored_bytes = figure(entry, "bytes") + ITEM_OVERHEAD_BYTES * figure(entry, "items"),
+        .stored_bytes =
+            json_figure(entry, "bytes") + ITEM_OVERHEAD_BYTES * json_figure(entry, "items"),
         .spans = ARENA_ARRAY(arena, struct span_use, demands->span_count),
     };
     yyjson_arr_iter at = yyjson_arr_iter_with(yyjson_obj_get(entry, "hours"));
@@ -64,11 +61,11 @@ static struct demand demand_of(struct arena *arena, yyjson_val *entry,
             continue;
         double seconds = demands->span_seconds[place];
         demand.spans[place] = (struct span_use){
-            rate_of(figure(hour, "read_units"), seconds, figure(hour, "peak_read_units"),
+            rate_of(json_figure(hour, "read_units"), seconds, json_figure(hour, "peak_read_units"),
                     minute_ms),
-            rate_of(figure(hour, "write_units") + figure(hour, "replicated_write_units"), seconds,
-                    figure(hour, "peak_write_units"), minute_ms),
-            figure(hour, "stream_reads") / seconds,
+            rate_of(json_figure(hour, "write_units") + json_figure(hour, "replicated_write_units"),
+                    seconds, json_figure(hour, "peak_write_units"), minute_ms),
+            json_figure(hour, "stream_reads") / seconds,
         };
     }
     return demand;

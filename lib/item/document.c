@@ -38,6 +38,11 @@ const char *json_text(yyjson_val *object, const char *name, const char *fallback
     return text ? text : fallback;
 }
 
+double json_figure(yyjson_val *object, const char *name)
+{
+    return yyjson_get_num(yyjson_obj_get(object, name));
+}
+
 uint64_t json_number(yyjson_val *object, const char *name)
 {
     yyjson_val *number = yyjson_obj_get(object, name);

@@ -12,6 +12,8 @@ yyjson_val *json_read_object(struct arena *arena, struct bytes text);
 const char *json_text(yyjson_val *object, const char *name, const char *fallback);
 /* The member, if it is a whole number; else 0. */
 uint64_t json_number(yyjson_val *object, const char *name);
+/* The member, if it is any number; else 0. */
+double json_figure(yyjson_val *object, const char *name);
 
 /* As a JSON string must be. */
 bool text_is_utf8(struct bytes text);

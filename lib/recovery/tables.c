@@ -4,8 +4,6 @@
 
 #include "item/key.h"
 
-#include <stdlib.h>
-
 /* Without the catalog, an index is known by its table's feeds, or by a key that no table has. */
 static bool is_hidden(const struct map *fed, uint64_t id, const Pb__Schema *schema)
 {
@@ -114,12 +112,6 @@ static bool survives(struct recovery *recovery, const struct map *fed, uint64_t 
     return true;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
-}
-
 size_t tables_find_survivors(struct recovery *recovery, struct survivor **survivors)
 {
     struct pieces pieces = recovery->pieces;
@@ -135,7 +127,7 @@ size_t tables_find_survivors(struct recovery *recovery, struct survivor **surviv
     }
     MAP_EACH (table, &recovery->old.tables, struct table)
         ids[id_count++] = table->definition->id;
-    qsort(ids, id_count, sizeof *ids, by_value);
+    numbers_sort(ids, id_count);
     *survivors = ARENA_ARRAY(&recovery->arena, struct survivor, id_count);
     for (size_t i = 0; i < id_count; i++)
         if (ids[i] != CATALOG_TABLE && (!i || ids[i] != ids[i - 1]))
