@@ -73,7 +73,10 @@ def long(directory: Path, options: argparse.Namespace) -> Figures:
     middle, last = (max(memory[len(memory) * third // 3:len(memory) * (third + 1) // 3 + 1])
                     for third in (1, 2))
     yield f"Puts over {10 * options.cache_mib} MiB: peak, a second", peak["ok_per_s"], None
+    yield "  the longest wait meanwhile (ms)", peak["max_ms"], None
     yield f"  at 70% of that for {options.seconds:g} s", run["ok_per_s"], None
+    yield (f"  in its slowest {run['timeline']['step_s']:g} s, a second",
+           min(run["timeline"]["ok_per_s"][:-1]), None)
     yield "  throttled, or never sent", run["throttled"] + run["unsent"], 1
     yield "  p99 (ms)", run["p99_ms"], None
     yield "  the longest wait (ms)", run["max_ms"], 250
