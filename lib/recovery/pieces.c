@@ -18,7 +18,8 @@ static bool is_later(const struct remnant *remnant, const struct remnant *other)
     const Pb__ReplicaState *a = remnant->origin, *b = other->origin;
     if (a->partition != b->partition)
         return a->partition > b->partition;
-    if (a->progress->applied_term != b->progress->applied_term)
+    bool are_whole = !a->progress->held_index && !b->progress->held_index;
+    if (are_whole && a->progress->applied_term != b->progress->applied_term)
         return a->progress->applied_term > b->progress->applied_term;
     return whole_index(a->progress) > whole_index(b->progress);
 }
