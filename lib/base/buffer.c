@@ -58,6 +58,14 @@ void buffer_drop_front(struct buffer *buffer, size_t count)
         memmove(buffer->data, buffer->data + count, buffer->size);
 }
 
+void buffer_trim(struct buffer *buffer)
+{
+    if (buffer->capacity <= 2 * buffer->size)
+        return;
+    buffer->capacity = buffer->size;
+    buffer->data = memory_resize(buffer->data, buffer->capacity);
+}
+
 struct bytes buffer_give_to(struct buffer *buffer, struct arena *arena)
 {
     struct bytes contents = buffer_bytes(buffer);

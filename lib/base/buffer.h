@@ -47,6 +47,8 @@ void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 /* Replaces the contents. `run` must not lie inside the buffer. */
 void buffer_set(struct buffer *buffer, struct bytes run);
 void buffer_drop_front(struct buffer *buffer, size_t count);
+/* Gives up the spare room, if that is more than the contents take. */
+void buffer_trim(struct buffer *buffer);
 /* Hands the contents to `arena` without a copy, and leaves the buffer empty. */
 struct bytes buffer_give_to(struct buffer *buffer, struct arena *arena);
 void buffer_free(struct buffer *buffer);

@@ -202,7 +202,7 @@ static void settle(struct task *task)
         group->raft.commit_index > group->applied_index)
         group->handlers->committed(group->owner, group->raft.commit_index);
     /* Answers, entries and syncs go first, and the store is written while others work on those. */
-    if (group->reads.applying.count)
+    if (reads_await_entries(group))
         apply_and_tell(group);
     else
         loop_defer(group->consensus->loop, LOOP_LATE, &group->late_apply, apply_late);

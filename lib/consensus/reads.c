@@ -100,6 +100,13 @@ static void ask(struct task *task)
     send_question(group, false);
 }
 
+bool reads_await_entries(const struct group *group)
+{
+    const struct confirmation *last =
+        LIST_ITEM(group->reads.applying.last, struct confirmation, node);
+    return last && last->index > group->applied_index;
+}
+
 static void release(struct task *task)
 {
     struct group *group = CONTAINER_OF(task, struct group, reads.release);

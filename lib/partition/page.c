@@ -88,6 +88,7 @@ bool page_add_fetched(struct page *page, struct bytes row, struct bytes item)
 
 bool page_finish(struct page *page, Pb__RangeResult *result)
 {
+    buffer_trim(&page->items); /* the answer may keep them for long, and is charged by their size */
     *result = page->result;
     result->items = to_field(buffer_bytes(&page->items));
     return page->readable;

@@ -230,9 +230,11 @@ static void add_to_entry(struct replica *replica, struct write *write)
 {
     struct writes *writes = &replica->writes;
     const Pb__PartitionAnswer *answer = &write->visit->answer;
-    writes->open_bytes +=
-        ROW_OVERHEAD + write->rest_of_entry.size + (answer->write ? answer->write->item.len : 0) +
-        (answer->transact ? pb__transact_result__get_packed_size(answer->transact) : 0);
+    writes->open_bytes += ROW_OVERHEAD + write->rest_of_entry.size +
+                          (answer->write ? answer->write->item.len : 0) +
+                          (answer->transact && !write->repeatable
+                               ? pb__transact_result__get_packed_size(answer->transact)
+                               : 0);
     EACH_TOUCH(touch, write)
     {
         if (!touch->changes)

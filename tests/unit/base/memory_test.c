@@ -64,6 +64,9 @@ static void a_buffer_grows_and_shrinks(void **state)
     assert_holds(&buffer, "0 18446744073709551615");
     buffer_drop_front(&buffer, 19);
     assert_holds(&buffer, "615");
+    buffer_trim(&buffer);
+    assert_holds(&buffer, "615");
+    assert_int_equal(buffer.capacity, 3);
     buffer_set(&buffer, BYTES("x"));
     assert_holds(&buffer, "x");
 }
