@@ -100,6 +100,8 @@ bool contents_apply(struct contents *contents, struct arena *arena, uint64_t ind
     struct hold_back held = {contents_held_index(contents), contents->closed_count < MOST_STASHES &&
                                                                 storage->held_bytes < limit_bytes};
     state_apply(arena, batch, *contents->state, index, entry, held, transition);
+    if (contents->stash_count && (transition->child || transition->writes_back))
+        contents->keeper->holds_up_split = true;
     /* The child, on another worker and with a log of its own, must find its rows in the store. */
     if (transition->child && contents->stash_count) {
         kv_batch_clear(batch);

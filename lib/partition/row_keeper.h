@@ -17,7 +17,7 @@ struct row_keeper {
 
     /* The writing back of closed stashes, of one replica after another. */
     struct flow flow;
-    bool writes_back;
+    bool writes_back, holds_up_split;
     struct list queue; /* of running contents that have one */
     struct stash *sorting;
     struct flow_job job;

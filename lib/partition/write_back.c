@@ -6,7 +6,7 @@ enum {
     MOST_SORTED_ON_LOOP = 256,
     ROW_WORK = 1024, /* of inserting a row, as the bytes that take as long */
     TURN_WORK = 128 * 1024,
-    STALL_PAUSE_MS = 2,
+    PAUSE_MS = 2, /* so that it leaves most of a core to requests, also one that is shared */
 };
 
 enum {
@@ -91,13 +91,19 @@ static bool write_some(struct row_keeper *keeper, struct contents *contents)
     return true;
 }
 
+static bool must_hurry(const struct row_keeper *keeper)
+{
+    const struct storage *storage = keeper->storage;
+    return keeper->holds_up_split || storage->held_bytes > storage->limits.held_bytes / 2 * 3;
+}
+
 static int back_write(struct flow *flow)
 {
     struct row_keeper *keeper = keeper_of(flow);
     bool taken = write_some(keeper, first_queued(keeper));
     if (!taken || keeper->turn_work >= TURN_WORK) {
         keeper->turn_work = 0;
-        flow_sleep(flow, taken ? 0 : STALL_PAUSE_MS);
+        flow_sleep(flow, taken && must_hurry(keeper) ? 0 : PAUSE_MS);
     }
     return BACK_SORT;
 }
@@ -110,7 +116,7 @@ static const struct flow_step back_steps[] = {
 
 static void back_done(struct flow *flow)
 {
-    keeper_of(flow)->writes_back = false;
+    keeper_of(flow)->writes_back = keeper_of(flow)->holds_up_split = false;
 }
 
 void contents_write_back(struct contents *contents)

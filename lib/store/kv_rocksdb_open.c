@@ -3,8 +3,11 @@
 #include "host/file.h"
 #include "store/kv_rocksdb.h"
 
+#include <unistd.h>
+
 enum {
     LEVEL0_FILES = 8,
+    BACKGROUND_NICENESS = 10,
 };
 
 static const char fixed_settings[] =
@@ -50,6 +53,27 @@ static const char table_settings[] =
     "cache_index_and_filter_blocks=true;"
     "pin_l0_filter_and_index_blocks_in_cache=true;";
 
+static void *start_threads(void *unused)
+{
+    /* Only a saving, which a sandbox may refuse. On Linux it is of this thread alone. */
+    (void)!nice(BACKGROUND_NICENESS);
+    rocksdb_env_t *env = rocksdb_create_default_env();
+    rocksdb_env_set_background_threads(env, 1);
+    rocksdb_env_set_high_priority_background_threads(env, 1);
+    rocksdb_env_destroy(env);
+    return unused;
+}
+
+/* All replicas flush at about the same time, so one that takes a busy core from a loop delays
+ * writes. RocksDB's own call would leave its threads a seventieth of such a core, and starve them;
+ * this leaves them a tenth. They inherit the priority of the thread that starts them. */
+static void start_threads_at_low_priority(void)
+{
+    pthread_t starter = 0;
+    INVARIANT(pthread_create(&starter, NULL, start_threads, NULL) == 0);
+    INVARIANT(pthread_join(starter, NULL) == 0);
+}
+
 static int open_database(struct kv *kv, const char *directory, const struct kv_options *options,
                          struct error *error)
 {
@@ -64,6 +88,7 @@ static int open_database(struct kv *kv, const char *directory, const struct kv_o
     rocksdb_options_t *defaults = rocksdb_options_create();
     rocksdb_get_options_from_string(defaults, (const char *)settings.data, kv->options, &failure);
     rocksdb_options_destroy(defaults);
+    start_threads_at_low_priority();
     if (!failure)
         kv->db = rocksdb_open(kv->options, directory, &failure);
     if (!failure)

@@ -196,3 +196,12 @@ def test_a_cluster_that_has_filled_its_disks_can_be_emptied(start_cluster):
     call("DeleteTable", TableName=TABLE)
     until(lambda: all(disk.free_bytes() > DISK_BYTES // 2 for disk in disks), "the space")
     until(lambda: call("PutItem", TableName="other", Item=key("a")) == {}, "a write")
+
+
+def test_flushes_and_compactions_yield_to_requests(cluster):
+    pid = cluster.nodes[0].pid
+    own = os.getpriority(os.PRIO_PROCESS, pid)
+    for name in "rocksdb:high\n", "rocksdb:low\n":
+        [thread] = [each for each in Path(f"/proc/{pid}/task").iterdir()
+                    if (each / "comm").read_text() == name]
+        assert os.getpriority(os.PRIO_PROCESS, int(thread.name)) == min(own + 10, 19)
