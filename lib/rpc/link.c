@@ -22,7 +22,7 @@ enum {
 static void open_gift(struct link *link, const struct rpc_message *message)
 {
     struct gift *gift = NULL;
-    bytes_copy_to(&gift, message->payload);
+    memcpy(&gift, message->payload.data, sizeof(struct gift *));
     gift->departure->unopened_bytes -= gift->bytes;
     call_given(link, message->sender.call, gift);
 }

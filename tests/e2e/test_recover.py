@@ -138,7 +138,8 @@ def test_a_copy_without_its_log_is_taken_only_with_allow_missing(start_cluster, 
     call = old.nodes[0].connect()
     for n in range(200):
         for name, size in ("hot", 1), (str(n), 4000):
-            call("PutItem", TableName="items", Item={"pk": {"S": name}, "v": {"S": f"{n:5}" * size}})
+            item = {"pk": {"S": name}, "v": {"S": f"{n:5}" * size}}
+            call("PutItem", TableName="items", Item=item)
     for node in old.nodes:
         node.kill()
     copy = data_of(old.nodes[0])
