@@ -64,7 +64,7 @@ static struct replicas *replicas_of(const struct backups *backups)
 static void put_row(struct filling *filling, struct bytes key, struct bytes value)
 {
     struct load *load = CONTAINER_OF(filling, struct load, filling);
-    if (key.data[0] == SPACE_ITEMS)
+    if (is_item_key(key))
         load->lacks_space = !kv_import_add(load->import, key, value);
     else
         scratch_put(&load->others, key, value);

@@ -138,8 +138,7 @@ static void measure_waits(struct timeline *timeline, const struct history *histo
             if (event->outcome == OUTCOME_OK)
                 buffer_add(&waits, bytes_of(&wait_us, sizeof wait_us));
         }
-        if (waits.size)
-            numbers_sort((uint64_t *)waits.data, waits.size / sizeof(uint64_t));
+        numbers_sort((uint64_t *)waits.data, waits.size / sizeof(uint64_t));
         timeline->median_ms[step] = percentile_ms(&waits, 50);
         timeline->percentile99_ms[step] = percentile_ms(&waits, 99);
         timeline->worst_ms[step] = percentile_ms(&waits, 100);

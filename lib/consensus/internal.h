@@ -176,8 +176,8 @@ uint64_t replication_unpinned_index(const struct group *group);
 
 /* reads.c */
 void reads_receive(struct group *group, const Pb__RaftMessage *message);
-/* After entries were applied, or the reign began. */
 /* Whether a confirmed read waits for an entry to be applied. */
 bool reads_await_entries(const struct group *group);
+/* After entries were applied, or the reign began. */
 void reads_advance(struct group *group);
 void reads_fail(struct group *group);

@@ -47,7 +47,7 @@ static bool add_row(struct walk *walk, struct bytes key, struct bytes value)
     row->key = to_field(arena_copy(&transfer->piece, key));
     row->value = to_field(arena_copy(&transfer->piece, value));
     buffer_add(&transfer->rows, bytes_of(&row, sizeof(Pb__Row *)));
-    if (transfer->partition_has_items && key.data[0] == SPACE_ITEMS)
+    if (transfer->partition_has_items && is_item_key(key))
         transfer->read_bytes += item_size(value);
     return true;
 }

@@ -46,7 +46,7 @@ static struct replica *leader_of(const struct split *split)
 static bool count_row(struct walk *walk, struct bytes key, struct bytes value)
 {
     struct split *split = CONTAINER_OF(walk, struct split, walk);
-    if (key.data[0] == SPACE_ITEMS) {
+    if (is_item_key(key)) {
         split->item_count++;
         split->item_bytes += item_size(value);
     } else {

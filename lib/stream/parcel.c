@@ -31,7 +31,7 @@ static bool copy_row(struct walk *walk, struct bytes key, struct bytes value)
 {
     struct parcel *parcel = CONTAINER_OF(walk, struct parcel, walk);
     struct arena *arena = &parcel->arena;
-    bool is_item = key.data[0] == SPACE_ITEMS;
+    bool is_item = is_item_key(key);
     struct bytes other = contents_view_get(
         &walk->view, KV_BULK, space_key(arena, is_item ? SPACE_VERSIONS : SPACE_ITEMS, key), arena);
     /* Small rows count for more, since each costs the other site a lookup. */
